@@ -1,0 +1,1 @@
+"""Benchmark suites, the harness and its statistics."""

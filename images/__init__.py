@@ -1,0 +1,1 @@
+"""The sandbox image and the runner that lives in it."""

@@ -1,0 +1,1 @@
+"""Runs a build: settings, journal, budget, pipeline and delivery."""

@@ -1,0 +1,21 @@
+"""The ways in which a run stops early. Each text names the cause and the next step."""
+
+
+class InvalidInput(Exception):
+    """Bad usage, spec or settings. Nothing was spent."""
+
+
+class BudgetExhausted(Exception):
+    """The next call could pass the ceiling on tokens, cost or time."""
+
+
+class ProviderError(Exception):
+    """The model could not be reached, or refused the request."""
+
+
+class NeedsReview(Exception):
+    """A person must approve the plan or settle a contradiction."""
+
+
+class StorageError(Exception):
+    """The journal or the project could not be written."""

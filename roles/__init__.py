@@ -1,0 +1,1 @@
+"""The roles: their documents, prompts and reply parsing."""

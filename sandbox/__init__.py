@@ -1,0 +1,1 @@
+"""Runs untrusted Python projects in throwaway containers."""

@@ -1,0 +1,36 @@
+"""What a check is asked to do."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class CheckOptions(BaseModel):
+    """The defaults check a project as plain `pytest` would run it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    timeout: float = 120
+    """Seconds for one run of the tests."""
+    test_timeout: float | None = None
+    """Seconds for one test. It fails by name, and the others still run."""
+    packages: tuple[str, ...] | None = None
+    """Requirements to install. None reads them from the project."""
+    select: tuple[str, ...] = ()
+    """Test files or ids to run, in place of all."""
+    lint: bool = True
+    coverage: bool = True
+    source: tuple[str, ...] | None = None
+    """Files that coverage and mutants are about. None means all Python outside the tests."""
+    lines: dict[str, tuple[int, ...]] | None = None
+    """Narrows coverage and mutants to these lines of these files."""
+    tidy: tuple[str, ...] = ()
+    """Files that ruff fixes safely and formats before the tests run."""
+    strict: bool = False
+    """Ignore `# pragma: no cover` and `# noqa`."""
+    guard_equality: bool = False
+    """Fail a test whose comparison held only because the code's object equals everything."""
+    reruns: int = 0
+    """Further runs from a clean copy, the first in reverse order, to find flaky tests."""
+    mutants: int = 0
+    """The most faults to plant, if all tests pass. The choice is the same each time."""
+    smoke: tuple[str, ...] | None = None
+    """Install the project offline, then run this command outside its folder. () only installs."""

@@ -1,0 +1,109 @@
+"""What comes out of a sandbox, validated and bounded."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed"]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Frame(_Record):
+    path: str
+    line: int
+
+
+class TestResult(_Record):
+    id: str
+    """pytest's node id. A file that could not be collected is an error under its path."""
+    outcome: Outcome
+    seconds: float = 0
+    exception: str = ""
+    """The exception's class name, or the limit or signal that ended the test."""
+    message: str = ""
+    """The exception's text, with pytest's account of a failed assertion."""
+    traceback: str = ""
+    frames: tuple[Frame, ...] = ()
+    """Frames in the project's own files, outermost first."""
+    output: str = ""
+    """Head and tail of what a failing test printed."""
+
+
+class TestCounts(_Record):
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    skipped: int = 0
+
+
+class LintFinding(_Record):
+    path: str
+    line: int
+    code: str
+    message: str
+    defect: bool = False
+    """It means broken code, such as a syntax error or an undefined name."""
+
+
+class FileCoverage(_Record):
+    percent: float
+    executed: tuple[int, ...] = ()
+    missing: tuple[int, ...] = ()
+    missing_branches: tuple[tuple[int, int], ...] = ()
+    executed_branches: tuple[tuple[int, int], ...] = ()
+
+
+class Coverage(_Record):
+    percent: float
+    """Lines and branches together, as coverage.py counts them."""
+    files: dict[str, FileCoverage] = {}
+
+
+class Mutant(_Record):
+    path: str
+    line: int
+    original: str
+    """The source line as written."""
+    mutated: str
+    killed: bool
+
+
+class CommandResult(_Record):
+    command: tuple[str, ...]
+    exit_code: int | None
+    """None if a limit ended it."""
+    output: str = ""
+    limit: str = ""
+
+
+class CheckReport(_Record):
+    tests: tuple[TestResult, ...] = ()
+    """One result for each test that was collected."""
+    incomplete: str = ""
+    """Why the record of the tests cannot be trusted as whole. Empty if it can."""
+    flaky: tuple[str, ...] = ()
+    """Tests whose outcome differed between runs."""
+    lint: tuple[LintFinding, ...] = ()
+    coverage: Coverage | None = None
+    mutants: tuple[Mutant, ...] | None = None
+    tidied: dict[str, str] = {}
+    """New text of the files that ruff changed. The rest of the report is about this text."""
+    smoke: CommandResult | None = None
+    """The install if that failed, or else the smoke command."""
+    output: str = ""
+    warnings: tuple[str, ...] = ()
+    """Limits that the engine cannot enforce, and the like."""
+    seconds: float = 0
+
+    @property
+    def counts(self) -> TestCounts:
+        outcomes = [test.outcome for test in self.tests]
+        return TestCounts(
+            passed=outcomes.count("passed") + outcomes.count("xpassed"),
+            failed=outcomes.count("failed"),
+            errors=outcomes.count("error"),
+            skipped=outcomes.count("skipped") + outcomes.count("xfailed"),
+        )
