@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from pydantic import Field
+
 from greensand.orchestrator.journal import Entry
 from greensand.roles.message import Message, Record
 
@@ -65,7 +67,7 @@ class Spend(Record):
 
 
 class Usage(Spend):
-    by_role: dict[str, Spend] = {}
+    by_role: dict[str, Spend] = Field(default_factory=dict)
 
 
 def charged_calls(entries: Iterable[Entry]) -> list[Call]:
