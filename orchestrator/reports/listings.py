@@ -1,0 +1,86 @@
+"""The delivered source, line by line, with what the tests reached and what they let through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+from pygments.lexers.special import TextLexer
+
+from greensand.orchestrator.journal import Entry
+from greensand.orchestrator.reports.history import every
+from greensand.orchestrator.reports.wording import printable
+from greensand.roles.messages import SourceChanged
+from greensand.sandbox.results import CheckReport, FileCoverage, LintFinding, Mutant
+
+
+@dataclass(frozen=True)
+class Line:
+    html: Markup
+    coverage: str
+    """`run`, `partial`, `missed`, or empty for a line that is not a statement."""
+    survivors: list[Mutant]
+    lint: list[LintFinding]
+
+
+@dataclass(frozen=True)
+class Listing:
+    path: str
+    lines: list[Line]
+    percent: float | None
+    survivors: int
+    edited: bool
+    """The file on disk is no longer the one that was checked, which is the one shown."""
+
+
+def listings(entries: Sequence[Entry], report: CheckReport, out: Path) -> list[Listing]:
+    versions: dict[str, list[str]] = {}
+    for change in every(entries, SourceChanged):
+        for path, text in change.files.items():
+            versions.setdefault(path, []).append(text.replace("\r\n", "\n"))
+    found = []
+    for path, texts in sorted(versions.items()):
+        delivered = _read(out, path)
+        text = delivered if delivered is not None and delivered in texts else texts[-1]
+        found.append(_listing(path, text, report, edited=delivered not in (None, text)))
+    return found
+
+
+def _read(out: Path, path: str) -> str | None:
+    """A journal may come from anywhere, so its paths are not followed out of the project."""
+    try:
+        file = (out / path).resolve()
+        inside = file.is_relative_to(out.resolve()) and file.is_file()
+        return file.read_text("utf-8", errors="replace") if inside else None
+    except (OSError, ValueError):
+        return None
+
+
+def _listing(path: str, text: str, report: CheckReport, edited: bool) -> Listing:
+    coverage = report.coverage.files.get(path) if report.coverage else None
+    marks = _marks(coverage) if coverage else {}
+    survivors = [m for m in report.mutants or () if m.path == path and not m.killed]
+    lint = [finding for finding in report.lint if finding.path == path]
+    lexer = (PythonLexer if path.endswith(".py") else TextLexer)(stripnl=False)
+    html = highlight(printable(text), lexer, HtmlFormatter(nowrap=True))
+    lines = [
+        Line(
+            Markup(line),  # Pygments has escaped it.
+            marks.get(number, ""),
+            [mutant for mutant in survivors if mutant.line == number],
+            [finding for finding in lint if finding.line == number],
+        )
+        for number, line in enumerate(html.removesuffix("\n").split("\n"), start=1)
+    ]
+    return Listing(path, lines, coverage.percent if coverage else None, len(survivors), edited)
+
+
+def _marks(coverage: FileCoverage) -> dict[int, str]:
+    return (
+        dict.fromkeys(coverage.executed, "run")
+        | {line: "partial" for line, _ in coverage.missing_branches}
+        | dict.fromkeys(coverage.missing, "missed")
+    )

@@ -1,0 +1,48 @@
+"""report.html: one file with no scripts, which loads nothing."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from greensand.orchestrator.calls import CallSettled
+from greensand.orchestrator.journal import Entry
+from greensand.orchestrator.reports import wording
+from greensand.orchestrator.reports.history import every, fix_rounds, latest, timeline
+from greensand.orchestrator.reports.listings import listings
+from greensand.orchestrator.result import Result, Started
+from greensand.roles.documents import Requirements, Spec
+from greensand.roles.messages import Amendment, Dispute, Ruling
+from greensand.sandbox.results import CheckReport
+
+
+def page(entries: Sequence[Entry], result: Result, out: Path) -> str:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    requirements = latest(entries, Requirements)
+    report = result.report or CheckReport()
+    html = templates.get_template("report.html").render(
+        say=wording,
+        result=result,
+        report=report,
+        title=requirements.title if requirements else out.resolve().name,
+        started=latest(entries, Started),
+        began=datetime.fromtimestamp(entries[0].time, UTC) if entries else None,
+        elapsed=max((entry.elapsed for entry in entries), default=0),
+        spec=latest(entries, Spec),
+        amendments=every(entries, Amendment),
+        planned=requirements,
+        timeline=timeline(entries),
+        rounds=fix_rounds(entries),
+        listings=listings(entries, report, out),
+        rulings=result.rulings or every(entries, Ruling),
+        disputes={dispute.test: dispute for dispute in every(entries, Dispute)},
+        calls=[entry for entry in entries if isinstance(entry.message, CallSettled)],
+    )
+    return wording.printable(html)

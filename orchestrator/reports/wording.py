@@ -1,0 +1,86 @@
+"""How the terminal, the page and the CI summary put figures and names, so that they agree."""
+
+import re
+
+from greensand.orchestrator.calls import Spend
+from greensand.orchestrator.result import CheckResult, Status
+from greensand.sandbox.results import TestCounts
+
+HEADLINES: dict[Status, str] = {
+    "passed": "Passed",
+    "failed": "Failed",
+    "invalid": "Error",
+    "budget": "Out of budget",
+    "provider_error": "Model unavailable",
+    "sandbox_error": "Sandbox unavailable",
+    "review": "Waiting for review",
+    "interrupted": "Interrupted",
+}
+
+# What XML forbids, and the marks that make text read differently from how it runs.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """The text for a file, with each control character spelt out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def first_line(text: str, width: int = 160) -> str:
+    line = text.strip().partition("\n")[0]
+    return line if len(line) <= width else f"{line[: width - 3]}..."
+
+
+def role_name(role: str) -> str:
+    return "QA" if role == "qa" else role.replace("_", " ").capitalize()
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return "cost unknown"
+    return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def percent(value: float) -> str:
+    """Rounded down, so that 79.99 never reads as having met a gate of 80."""
+    return f"{int(value * 10 + 1e-9) / 10:g}%"
+
+
+def tally(tests: TestCounts) -> str:
+    parts = [f"{tests.passed} passed"]
+    parts += [f"{tests.failed} failed"] if tests.failed else []
+    parts += [count(tests.errors, "error")] if tests.errors else []
+    parts += [f"{tests.skipped} skipped"] if tests.skipped else []
+    return ", ".join(parts)
+
+
+def spend(usage: Spend) -> str:
+    return f"{count(usage.tokens, 'token')}, {count(usage.calls, 'call')}, {money(usage.cost_usd)}"
+
+
+def measures(result: CheckResult) -> dict[str, str]:
+    """What the last check found, by the name of the measure."""
+    found = {}
+    if result.tests is not None:
+        found["Tests"] = tally(result.tests)
+        found["Lint"] = count(len(result.lint), "finding") if result.lint else "clean"
+    if result.coverage is not None:
+        found["Coverage"] = percent(result.coverage)
+    if mutants := result.mutants:
+        found["Mutants"] = f"{mutants.killed} of {mutants.killed + mutants.survived} caught"
+    return found
