@@ -1,1 +1,1 @@
-"""The sandbox image and the runner that lives in it."""
+"""The Dockerfiles, and the code that lives in the container. The host only copies it."""

@@ -1,6 +1,6 @@
 """What a check is asked to do."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class CheckOptions(BaseModel):
@@ -8,9 +8,9 @@ class CheckOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
-    timeout: float = 120
+    timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
     """Seconds for one run of the tests."""
-    test_timeout: float | None = None
+    test_timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """Seconds for one test. It fails by name, and the others still run."""
     packages: tuple[str, ...] | None = None
     """Requirements to install. None reads them from the project."""
@@ -28,9 +28,9 @@ class CheckOptions(BaseModel):
     """Ignore `# pragma: no cover` and `# noqa`."""
     guard_equality: bool = False
     """Fail a test whose comparison held only because the code's object equals everything."""
-    reruns: int = 0
+    reruns: int = Field(default=0, ge=0)
     """Further runs from a clean copy, the first in reverse order, to find flaky tests."""
-    mutants: int = 0
+    mutants: int = Field(default=0, ge=0)
     """The most faults to plant, if all tests pass. The choice is the same each time."""
     smoke: tuple[str, ...] | None = None
     """Install the project offline, then run this command outside its folder. () only installs."""

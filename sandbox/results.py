@@ -1,6 +1,6 @@
 """What comes out of a sandbox, validated and bounded."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -77,6 +77,15 @@ class CommandResult(_Record):
     """None if a limit ended it."""
     output: str = ""
     limit: str = ""
+
+
+class ProgramResult(NamedTuple):
+    index: int  # type: ignore[assignment]
+    """The program's position in the batch."""
+    outcome: Literal["passed", "failed", "timeout", "crashed"]
+    """`passed` means that it ran to its end. `crashed` means that a signal or a limit ended it."""
+    detail: str
+    """The end of the traceback, or what stopped it."""
 
 
 class CheckReport(_Record):

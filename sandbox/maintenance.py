@@ -1,0 +1,123 @@
+"""What `greensand doctor` and `greensand clean` do about the engine."""
+
+import asyncio
+import contextlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from docker.errors import APIError
+
+from greensand.sandbox import image
+from greensand.sandbox.client import Sandbox
+from greensand.sandbox.container import RUN_LABEL, remove
+from greensand.sandbox.engine import Engine, connect, explained
+from greensand.sandbox.errors import SandboxError
+from greensand.sandbox.settings import SandboxSettings
+
+_STARTING_SECONDS = 120  # A younger container that has not started may belong to a live run.
+_TRIAL = {"test_trial.py": "def test_trial():\n    assert 1 + 1 == 2\n"}
+
+
+class Finding(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+class Cleaned(NamedTuple):
+    containers: int
+    images: int
+    spared: int
+    """Containers of runs that are alive."""
+
+
+def diagnose(settings: SandboxSettings | None = None) -> list[Finding]:
+    """Look at the engine and the image, and try one check. Nothing is built or changed."""
+    settings = settings or SandboxSettings()
+    try:
+        engine = connect(settings)
+    except SandboxError as error:
+        return [_failed("engine", error)]
+    with contextlib.closing(engine.api):
+        version = engine.info.get("ServerVersion", "unknown")
+        findings = [
+            Finding("engine", True, f"version {version} at {engine.address}"),
+            _limits(engine),
+        ]
+        try:
+            found = image.find_image(engine, settings)
+        except SandboxError as error:
+            return [*findings, _failed("image", error)]
+    if found is None:
+        remedy = "Run `greensand image build`. Add --from-debian if no registry can be reached."
+        return [*findings, Finding("image", False, "It is not built yet.", remedy)]
+    findings.append(Finding("image", True, f"{found.tag}, Python {found.python}"))
+    with ThreadPoolExecutor(1) as thread:  # The caller may be in an event loop of its own.
+        return [*findings, thread.submit(asyncio.run, _trial(settings)).result()]
+
+
+def clean(settings: SandboxSettings | None = None, *, packages: bool = False) -> Cleaned:
+    """Remove stopped containers and other versions' images, and with `packages` cached layers.
+
+    A running container always has a live client, as it ends when its stream closes.
+    """
+    engine = connect(settings or SandboxSettings())
+    with contextlib.closing(engine.api) as api, explained("remove leftovers"):
+        containers = api.containers(all=True, filters={"label": RUN_LABEL})
+        dead = [
+            container
+            for container in containers
+            if container["State"] in ("exited", "dead", "stopped")
+            or (
+                container["State"] in ("created", "configured", "initialized")
+                and time.time() - container["Created"] > _STARTING_SECONDS
+            )
+        ]
+        for container in dead:
+            remove(api, container["Id"])
+        live = [container for container in containers if container not in dead]
+        in_use = {(container["Labels"] or {}).get(image.LABEL) for container in live}
+        removed = 0
+        for found in sorted(
+            api.images(filters={"label": image.LABEL}), key=lambda i: -i["Created"]
+        ):
+            version = found["Labels"][image.LABEL]
+            tags = [tag for tag in found.get("RepoTags") or () if tag != "<none>:<none>"]
+            ours = [
+                t for t in tags if t.rpartition("/")[2].startswith(("greensand:", image.LAYERS))
+            ]
+            unwanted = version != image.sources_hash() or not tags
+            unwanted |= packages and any(image.LAYERS in tag for tag in ours)
+            if unwanted and version not in in_use and ours == tags:
+                with contextlib.suppress(APIError):  # Something else rests on it.
+                    for name in tags or [found["Id"]]:
+                        api.remove_image(name)
+                    removed += 1
+        return Cleaned(len(dead), removed, len(live))
+
+
+def _limits(engine: Engine) -> Finding:
+    if not engine.warnings:
+        return Finding("limits", True, "memory, processes, CPU and system calls are restricted")
+    remedy = "Use cgroup v2, with its controllers delegated if the engine is rootless, and seccomp."
+    return Finding("limits", False, " ".join(engine.warnings), remedy)
+
+
+async def _trial(settings: SandboxSettings) -> Finding:
+    try:
+        async with Sandbox(settings, run_id="doctor") as sandbox:
+            report = await sandbox.check(_TRIAL)
+    except SandboxError as error:
+        return Finding("trial", False, str(error), "Look at the engine's log and the settings.")
+    if report.counts.passed == 1:
+        return Finding("trial", True, f"a test ran in a new container in {report.seconds:.2f} s")
+    detail = report.incomplete or report.output[-500:]
+    return Finding("trial", False, detail, "Rebuild the image with `greensand image build`.")
+
+
+def _failed(name: str, error: SandboxError) -> Finding:
+    """Our errors end in a sentence that says what to do."""
+    detail, _, remedy = str(error).rpartition(". ")
+    return Finding(name, False, f"{detail}.", remedy) if detail else Finding(name, False, remedy)

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+import pytest_asyncio
+
+from greensand.sandbox import SandboxError, SandboxSettings
+
+
+@pytest.fixture(scope="session")
+def engine():
+    """A real engine with the image built. In CI its absence fails: a skip would look green."""
+    from greensand.sandbox.engine import connect
+    from greensand.sandbox.image import ensure_image
+
+    try:
+        found = connect(SandboxSettings())
+    except SandboxError as error:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"{error} scripts/start-engine sets one up.")
+    ensure_image(found, SandboxSettings())
+    yield found
+    found.api.close()
+
+
+@pytest_asyncio.fixture
+async def sandbox(engine):
+    from greensand.sandbox import Sandbox
+
+    async with Sandbox() as opened:
+        yield opened
