@@ -10,6 +10,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -85,9 +86,19 @@ def fail(status: Status, reason: str, as_json: bool) -> NoReturn:
     raise typer.Exit(EXIT_CODES[status])
 
 
+def waiting(text: str) -> AbstractContextManager[object]:
+    """A spinner on a terminal while the block runs, and nothing elsewhere."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    return console(stderr=True).status(styled(text), spinner="dots" if has_unicode() else "line")
+
+
+def has_unicode() -> bool:
+    streams = (sys.stdout, sys.stderr)
+    return all((stream.encoding or "").lower().startswith("utf") for stream in streams)
+
+
 def mark(passed: bool) -> Text:
     """A tick or a cross, in ASCII where the output's encoding has neither."""
-    streams = (sys.stdout, sys.stderr)
-    unicode = all((stream.encoding or "").lower().startswith("utf") for stream in streams)
-    tick, cross = "✓✗" if unicode else "+x"
+    tick, cross = "✓✗" if has_unicode() else "+x"
     return styled(tick, "green") if passed else styled(cross, "red")

@@ -11,8 +11,8 @@ __all__ = ["write_reports"]
 def write_reports(out: Path) -> Path:
     """Write report.html, junit.xml and coverage.xml beside a run's journal. Returns the first."""
     from greensand.orchestrator.reports.ci_formats import cobertura, junit
-    from greensand.orchestrator.reports.history import outcome
     from greensand.orchestrator.reports.page import page
+    from greensand.orchestrator.reports.story import outcome
 
     folder = out / ".greensand"
     entries = read_journal(folder / "journal.jsonl")

@@ -9,8 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from greensand.orchestrator.calls import CallSettled
 from greensand.orchestrator.journal import Entry
 from greensand.orchestrator.reports import wording
-from greensand.orchestrator.reports.history import every, fix_rounds, latest, timeline
 from greensand.orchestrator.reports.listings import listings
+from greensand.orchestrator.reports.story import every, fix_rounds, latest, timeline
 from greensand.orchestrator.result import Result, Started
 from greensand.roles.documents import Requirements, Spec
 from greensand.roles.messages import Amendment, Dispute, Ruling

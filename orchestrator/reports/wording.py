@@ -44,7 +44,7 @@ def count(number: int, noun: str) -> str:
 def money(dollars: float | None) -> str:
     if dollars is None:
         return "cost unknown"
-    return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
+    return f"${dollars:.4f}" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
 
 
 def duration(seconds: float) -> str:

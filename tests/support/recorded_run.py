@@ -85,10 +85,8 @@ def record_run(out, *, passed=True, finished=True, text=MARKUP):
             journal.append(sender, "", message)
 
         def call(role, *steps):
-            calls = [
-                dict(role=role, step=step, attempt=1, model="openai/scripted", prompt_tokens=900)
-                for step in steps
-            ]
+            common = {"role": role, "attempt": 1, "model": "openai/scripted", "prompt_tokens": 900}
+            calls = [common | {"step": step} for step in steps]
             for fields in calls:
                 add(role, CallReserved(**fields, completion_tokens=4000, cost=0.05))
             for fields in calls:

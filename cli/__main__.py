@@ -1,0 +1,3 @@
+from greensand.cli.main import main
+
+main()

@@ -1,0 +1,109 @@
+"""The live view: who is at work, how the tests stand, and spend against the budget."""
+
+import math
+import time
+from collections.abc import Iterable
+
+from rich.console import Group, RenderableType
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from greensand.cli.output import has_unicode, styled
+from greensand.orchestrator.calls import CallReserved, CallSettled, usage_of
+from greensand.orchestrator.journal import Entry
+from greensand.orchestrator.reports import wording
+from greensand.orchestrator.reports.story import latest
+from greensand.orchestrator.result import Started
+from greensand.orchestrator.settings import ROLES
+from greensand.roles.messages import Checked
+from greensand.sandbox.results import TestCounts
+
+_BAR = 24
+
+
+class Board:
+    """Drawn from the journal's entries alone, by rich's thread while the run adds to them."""
+
+    def __init__(self, earlier: Iterable[Entry] = ()) -> None:
+        self._entries = list(earlier)
+        self._heard = time.monotonic()
+        self._spinner = Spinner("dots" if has_unicode() else "line", style="cyan")
+
+    def add(self, entry: Entry) -> None:
+        self._entries.append(entry)
+        self._heard = time.monotonic()
+
+    def __rich__(self) -> RenderableType:
+        entries = self._entries.copy()
+        started = latest(entries, Started)
+        if not started:
+            return self._grid([self._spinner, "Starting the sandbox"])
+        now = entries[-1].elapsed + time.monotonic() - self._heard
+        return Group("", self._roles(entries, now), "", self._meters(entries, started, now))
+
+    def _roles(self, entries: list[Entry], now: float) -> Table:
+        asking: dict[tuple[str, str], float] = {}
+        for entry in entries:
+            match entry.message:
+                case Started():
+                    asking.clear()
+                case CallReserved(role=role, step=step):
+                    asking[role, step] = entry.elapsed
+                case CallSettled(role=role, step=step):
+                    asking.pop((role, step), None)
+        spent = usage_of(e for e in entries if isinstance(e.message, CallSettled)).by_role
+        rows: list[list[RenderableType]] = []
+        for role in dict.fromkeys([*ROLES, *spent, *(role for role, _ in asking)]):
+            steps = [
+                f"{step} {wording.duration(now - since)}"
+                for (who, step), since in asking.items()
+                if who == role
+            ]
+            tokens = wording.count(spent[role].tokens, "token") if role in spent else ""
+            rows.append(
+                [
+                    self._spinner if steps else " ",
+                    styled(f"{wording.role_name(role):<15}", "bold" if steps else "dim"),
+                    styled(", ".join(steps), "cyan") if steps else styled(tokens, "dim"),
+                ]
+            )
+        return self._grid(*rows)
+
+    def _meters(self, entries: list[Entry], started: Started, now: float) -> Table:
+        # Calls in flight count at their worst case, as they do against the budget.
+        usage = usage_of(entries)
+        limits = {k: v for k, v in started.settings.items() if isinstance(v, int | float)}
+        rows: list[list[RenderableType]] = []
+
+        def meter(name: str, used: float, text: str, limit: float | None, limit_text: str) -> None:
+            bar = ProgressBar(limit, used, _BAR, complete_style="blue") if limit else ""
+            rows.append([" ", f"{name:<15}", bar, f"{text} of {limit_text}" if limit else text])
+
+        if checked := latest(entries, Checked):
+            counts = checked.report.counts
+            rows.append([" ", "Tests", _test_bar(counts), wording.tally(counts)])
+        tokens, cost, seconds = (limits.get(f"max_{name}") for name in ("tokens", "cost", "time"))
+        meter("Tokens", usage.tokens, f"{usage.tokens:,}", tokens, f"{tokens or 0:,}")
+        if usage.cost_usd is not None:
+            meter("Cost", usage.cost_usd, wording.money(usage.cost_usd), cost, wording.money(cost))
+        meter("Time", now, wording.duration(now), seconds, wording.duration(seconds or 0))
+        return self._grid(*rows)
+
+    @staticmethod
+    def _grid(*rows: list[RenderableType]) -> Table:
+        grid = Table.grid(padding=(0, 1))
+        for row in rows:
+            grid.add_row(*row)
+        return grid
+
+
+def _test_bar(counts: TestCounts) -> Text:
+    """A mark for each test, or for each share of them. A single failure always shows."""
+    bad = counts.failed + counts.errors
+    total = counts.passed + bad
+    marks = min(total, _BAR)
+    red = math.ceil(marks * bad / total) if total else 0
+    good, failed = "●✗" if has_unicode() else "+x"
+    return Text.assemble((good * (marks - red), "green"), (failed * red, "red"))

@@ -1,0 +1,87 @@
+"""The `greensand` command: its subcommands, and what becomes of their errors."""
+
+import gc
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from greensand.cli import files, runs, upkeep
+from greensand.cli.output import print_json, say
+from greensand.cli.signals import Interrupted, interruptible
+
+EXAMPLES = """\b
+Examples:
+  greensand build spec.md -o out --max-cost 2
+  greensand check my-project
+  greensand doctor
+"""
+
+# Plain help, since typer's rich help triples the time that `--help` takes.
+app = typer.Typer(
+    rich_markup_mode=None,
+    epilog=EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (runs.build, runs.resume, runs.replay, runs.check, files.report, files.spec):
+    app.command()(command)
+app.command()(upkeep.doctor)
+app.command()(upkeep.clean)
+app.add_typer(upkeep.image, name="image")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"greensand {version('greensand')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _greensand(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn a spec into a tested Python project, sandboxed and within a budget."""
+
+
+def run(args: Sequence[str]) -> int:
+    """Run a command line and return its exit code."""
+    try:
+        with interruptible():
+            command = typer.main.get_command(app)
+            code = command.main(list(args) or ["--help"], "greensand", standalone_mode=False)
+    except (Exception, Interrupted) as error:
+        return _explain(error, args)
+    return code if isinstance(code, int) else 0
+
+
+def _explain(error: BaseException, args: Sequence[str]) -> int:
+    from greensand.cli.errors import diagnosis
+    from greensand.orchestrator.result import EXIT_CODES, CheckResult, Result
+
+    status, reason = diagnosis(error)
+    say(reason if status == "interrupted" else f"Error: {reason}", "red")
+    if "--json" in args:
+        # A script can read the same fields whatever the outcome.
+        if args[0] in ("build", "resume", "replay"):
+            print_json(Result(status=status, reason=reason))
+        elif args[0] == "check":
+            print_json(CheckResult(status=status, reason=reason))
+        else:
+            print_json({"format": 1, "status": status, "reason": reason})
+    return error.exit_code if isinstance(error, Interrupted) else EXIT_CODES[status]
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    code = run(sys.argv[1:])
+    # Spares the collector a last walk through litellm's objects, which takes seconds.
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,78 @@
+"""One line of words for each journal entry that a person would want to hear of."""
+
+from rich.text import Text
+
+from greensand.cli.output import mark, styled
+from greensand.orchestrator.calls import CallSettled
+from greensand.orchestrator.journal import Entry
+from greensand.orchestrator.reports.wording import (
+    count,
+    duration,
+    first_line,
+    percent,
+    role_name,
+    tally,
+)
+from greensand.orchestrator.result import Started
+from greensand.roles import documents, messages
+from greensand.roles.message import Message
+
+
+def narrate(entry: Entry, *, every_call: bool) -> Text | None:
+    message = entry.message
+    said = _words(message, every_call)
+    if not said:
+        return None
+    speaker = message.role if isinstance(message, CallSettled) else entry.sender
+    return Text.assemble(
+        (f"{duration(entry.elapsed):>7}  ", "dim"),
+        styled(f"{role_name(speaker):<16} ", "cyan"),
+        mark(message.verdict.green) + " " if isinstance(message, messages.Checked) else "",
+        styled(first_line(said, 300)),
+    )
+
+
+def _words(message: Message, every_call: bool) -> str:
+    match message:
+        case Started():
+            return f"model {message.settings.get('model') or 'as recorded'}"
+        case CallSettled(reply=None):
+            return f"{message.step} failed: {message.error}"
+        case CallSettled() if every_call:
+            attempt = f" (attempt {message.attempt})" if message.attempt > 1 else ""
+            return f"{message.step}{attempt}: {count(message.tokens, 'token')}"
+        case documents.Requirements():
+            return f"{count(len(message.requirements), 'requirement')} for {message.title}"
+        case documents.Design():
+            return f"designed {', '.join(message.paths)}"
+        case documents.TaskGraph():
+            return f"planned {count(len(message.tasks), 'task')}"
+        case messages.SourceChanged() if message.cause != "tidied":
+            verb = {"written": "wrote", "edited": "kept your edits to"}.get(message.cause)
+            return f"{verb or message.cause} {', '.join(message.files)}"
+        case messages.TestsAdmitted():
+            held = sum(case.held_back for case in message.cases)
+            kind = "test" if message.purpose == "first" else f"{message.purpose} test"
+            return f"wrote {count(len(message.cases), kind)}" + f", {held} held back" * bool(held)
+        case messages.Checked():
+            return _check(message)
+        case messages.RoundStarted():
+            failures = sum(len(assignment.failures) for assignment in message.assignments)
+            return f"fix round {message.round} ({message.approach}): {count(failures, 'failure')}"
+        case messages.Dispute():
+            return f"disputes {message.test}: {message.reason}"
+        case messages.Ruling():
+            return f"{message.test} {message.decision}: {message.reason}"
+        case messages.Review():
+            return f"reviewed the source: {count(len(message.objections), 'objection')}"
+        case messages.Note():
+            return message.text
+    return ""
+
+
+def _check(checked: messages.Checked) -> str:
+    report = checked.report
+    scope = {"visible": "check", "all": "full check", "final": "final check"}[checked.scope]
+    coverage = f", {percent(report.coverage.percent)} covered" if report.coverage else ""
+    shut = [g.name for g in checked.verdict.gates if not g.passed and g.name != "tests"]
+    return f"{scope}: {tally(report.counts)}{coverage}" + f"; fails {', '.join(shut)}" * bool(shut)

@@ -1,0 +1,28 @@
+"""Options that several commands share. None means not given, so the settings decide."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+RunFolder = Annotated[Path, Argument(metavar="DIR", help="The folder that `build` wrote.")]
+Out = Annotated[Path, Option("-o", "--out", metavar="DIR", help="A new folder for the project.")]
+
+Model = Annotated[
+    str | None,
+    Option("--model", metavar="NAME", help="A litellm name, such as ollama_chat/qwen3."),
+]
+ApiBase = Annotated[str | None, Option(metavar="URL", help="The model's endpoint.")]
+
+MaxTokens = Annotated[str | None, Option(metavar="N", help="Tokens for the whole run, as in 500k.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Dollars for the whole run.")]
+MaxTime = Annotated[str | None, Option(metavar="TIME", help="Working time, as in 20m.")]
+MaxRounds = Annotated[int | None, Option(metavar="N", help="Fix rounds.")]
+MaxRetries = Annotated[int | None, Option(metavar="N", help="Repeats of one call, for any cause.")]
+
+Junit = Annotated[
+    Path | None, Option(metavar="FILE", dir_okay=False, help="Write the tests as JUnit XML.")
+]
+Cobertura = Annotated[
+    Path | None, Option(metavar="FILE", dir_okay=False, help="Write the coverage as Cobertura XML.")
+]

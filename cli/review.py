@@ -1,0 +1,90 @@
+"""Shows the plan to a person, and takes their answer."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from greensand.cli.output import console, say, styled
+from greensand.orchestrator.reports import wording
+from greensand.orchestrator.result import Result
+
+_DOCUMENTS = ("requirements.md", "design.md")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """With neither field set, the run takes in the person's edits and asks again."""
+
+    approve: bool = False
+    changes: str = ""
+
+
+def has_plan(result: Result) -> bool:
+    """A contradiction also waits for a person, but there is no plan to approve then."""
+    contradiction = any(ruling.decision == "contradiction" for ruling in result.rulings)
+    return result.status == "review" and not contradiction
+
+
+def ask(out: Path, result: Result) -> Answer | None:
+    """None if nobody is there, or the person leaves the decision for later."""
+    paths = [out / "docs" / name for name in _DOCUMENTS]
+    for path in paths:
+        _show(path)
+    if not (sys.stdin.isatty() and sys.stderr.isatty()) or os.environ.get("CI"):
+        return None
+    say(f"Spent so far: {wording.spend(result.usage)}.", "bold")
+    try:
+        while True:
+            match _input("[a]pprove, [e]dit the documents, ask for [c]hanges, or [q]uit?").lower():
+                case "a" | "approve":
+                    return Answer(approve=True)
+                case "e" | "edit" if _edit(paths):
+                    return Answer()
+                case "c" | "changes" if changes := _input("What should change?"):
+                    return Answer(changes=changes)
+                case "q" | "quit":
+                    return None
+    except EOFError:
+        say("")
+        return None
+
+
+def _input(question: str) -> str:
+    console(stderr=True).print(styled(f"{question} ", "bold cyan"), end="")
+    return input().strip()
+
+
+def _show(path: Path) -> None:
+    """As plain text: rendered Markdown would hide words that look like tags."""
+    say(f"==> {path}", "bold cyan")
+    try:
+        text = path.read_text("utf-8", errors="replace")
+    except OSError as error:
+        text = f"It cannot be read: {error.strerror}."
+    shown = styled(re.sub(r"(?ms)^```mermaid$.*?^```$", "(diagram)", text).strip() + "\n")
+    shown.highlight_regex(r"(?m)^#+ .*", "bold")
+    console(stderr=True).print(shown)
+
+
+def _edit(paths: list[Path]) -> bool:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor:
+        _input(f"Edit {' and '.join(map(str, paths))}, then press Enter.")
+        return True
+    # Ctrl-C belongs to the editor while it runs.
+    ours = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        # Our stdout may be a pipe that awaits the JSON.
+        files = [str(path.absolute()) for path in paths]
+        subprocess.run([*shlex.split(editor), *files], stdout=sys.__stderr__, check=True)
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        say(f"The editor `{editor}` failed: {error}. Check $VISUAL and $EDITOR.", "red")
+        return False
+    finally:
+        signal.signal(signal.SIGINT, ours)
+    return True

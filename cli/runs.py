@@ -1,0 +1,186 @@
+"""The commands that end in a verdict: build, resume, replay and check."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from greensand.cli import options
+from greensand.cli.output import JsonOption
+
+
+def build(
+    spec: Annotated[
+        str | None, Argument(metavar="SPEC", help="A text file, or - for stdin.")
+    ] = None,
+    *,
+    out: options.Out,
+    idea: Annotated[str | None, Option(metavar="TEXT", help="One line in place of SPEC.")] = None,
+    model: options.Model = None,
+    api_base: options.ApiBase = None,
+    tests: Annotated[
+        Path | None, Option(metavar="PATH", help="Your own tests, which no role can change.")
+    ] = None,
+    from_project: Annotated[
+        Path | None, Option("--from", metavar="PROJECT", help="Change a copy of this project.")
+    ] = None,
+    review: Annotated[
+        bool, Option("--review", help="Stop for your approval before any code is paid for.")
+    ] = False,
+    allow_package: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Allow a lesser-known package. Repeatable.")
+    ] = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    max_time: options.MaxTime = None,
+    max_rounds: options.MaxRounds = None,
+    max_retries: options.MaxRetries = None,
+    junit: options.Junit = None,
+    cobertura: options.Cobertura = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Turn a spec into a tested project.
+
+    \b
+    Examples:
+      greensand build spec.md -o out --max-cost 2 --review
+      greensand build --idea "a Roman numeral converter" -o roman
+      greensand build change.md --from my-project -o changed
+    """
+    if (spec is None) == (idea is None):
+        raise BadParameter("give either SPEC or --idea, and not both", param_hint="SPEC")
+
+    from greensand import orchestrator
+    from greensand.cli.ending import Ending
+    from greensand.cli.watching import attend
+    from greensand.orchestrator.settings import load_settings
+    from greensand.orchestrator.spec import parse_spec, read_spec
+
+    with Ending(out, as_json, junit, cobertura) as ending:
+        settings = load_settings(
+            model=model,
+            api_base=api_base,
+            tests=tests,
+            from_project=from_project,
+            review=review or None,
+            allow_packages=allow_package or None,
+            max_tokens=max_tokens,
+            max_cost=max_cost,
+            max_time=max_time,
+            max_rounds=max_rounds,
+            max_retries=max_retries,
+        )
+        # Read here, where Ctrl-C can still end a wait on stdin.
+        text = parse_spec(idea or "") if spec is None else read_spec(spec)
+        ending.result = attend(out, lambda watch: orchestrator.build(text, out, settings, watch))
+
+
+def resume(
+    out: options.RunFolder,
+    approve: Annotated[
+        bool, Option("--approve", help="Accept the plan, with your edits to DIR/docs.")
+    ] = False,
+    changes: Annotated[
+        str, Option(metavar="TEXT", show_default=False, help="Ask for changes to the plan.")
+    ] = "",
+    model: options.Model = None,
+    api_base: options.ApiBase = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    max_time: options.MaxTime = None,
+    max_rounds: options.MaxRounds = None,
+    max_retries: options.MaxRetries = None,
+    junit: options.Junit = None,
+    cobertura: options.Cobertura = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Go on with a run that stopped.
+
+    No finished call is paid for again. Each --max-* is a new total for the run.
+
+    \b
+    Examples:
+      greensand resume out --max-cost 5
+      greensand resume out --changes "Keep the tasks in SQLite"
+      greensand resume out --approve
+    """
+    from greensand import orchestrator
+    from greensand.cli.ending import Ending
+    from greensand.cli.watching import attend
+
+    with Ending(out, as_json, junit, cobertura) as ending:
+        ending.result = attend(
+            out,
+            lambda watch: orchestrator.resume(
+                out,
+                approve=approve,
+                changes=changes,
+                on_event=watch,
+                model=model,
+                api_base=api_base,
+                max_tokens=max_tokens,
+                max_cost=max_cost,
+                max_time=max_time,
+                max_rounds=max_rounds,
+                max_retries=max_retries,
+            ),
+        )
+
+
+def replay(
+    run: Annotated[Path, Argument(metavar="RUN", help="The folder of a recorded run.")],
+    out: options.Out,
+    junit: options.Junit = None,
+    cobertura: options.Cobertura = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rebuild a run from its recorded replies.
+
+    The checks run again in a real sandbox. It needs no model and no key.
+
+    \b
+    Example:
+      greensand replay examples/todo -o out
+    """
+    from greensand import orchestrator
+    from greensand.cli.ending import Ending
+    from greensand.cli.watching import watched
+
+    with Ending(out, as_json, junit, cobertura) as ending:
+        ending.result = watched(out, lambda watch: orchestrator.replay(run, out, watch))
+
+
+def check(
+    project: Annotated[Path, Argument(metavar="DIR", help="Any Python project.")],
+    timeout: Annotated[
+        str | None, Option(metavar="SECONDS", help="Time for one run of the tests.")
+    ] = None,
+    min_coverage: Annotated[
+        float | None, Option(metavar="PERCENT", help="Fail below this coverage.")
+    ] = None,
+    mutants: Annotated[
+        int, Option(metavar="N", min=0, help="Plant up to N faults, and list those not caught.")
+    ] = 0,
+    junit: options.Junit = None,
+    cobertura: options.Cobertura = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a project's tests, lint and coverage in a sandbox.
+
+    It needs no model, and writes nothing to DIR.
+
+    \b
+    Examples:
+      greensand check .
+      greensand check my-project --min-coverage 90 --mutants 50
+    """
+    from greensand import orchestrator
+    from greensand.cli import signals
+    from greensand.cli.ending import Ending
+    from greensand.cli.output import waiting
+    from greensand.orchestrator.settings import load_settings
+
+    with Ending(project, as_json, junit, cobertura, is_run=False) as ending:
+        settings = load_settings(check_timeout=timeout, gates={"coverage": min_coverage})
+        with waiting(f"Checking {project} in a sandbox"):
+            ending.result = signals.run(orchestrator.check(project, settings, mutants=mutants))

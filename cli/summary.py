@@ -1,0 +1,101 @@
+"""The closing summary: the verdict, what is unmet, the cost and the next command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from greensand.cli.output import mark, styled
+from greensand.orchestrator.reports import wording
+from greensand.orchestrator.result import CheckResult, Result
+
+_MOST = 8
+_LABEL = 14
+_COLOURS = {"passed": "green", "failed": "red", "invalid": "red"}
+
+
+def summary(result: CheckResult, folder: Path, *, wrap: bool) -> RenderableType:
+    style = f"bold {_COLOURS.get(result.status, 'yellow')}"
+    verdict = Text.assemble((f"{wording.HEADLINES[result.status]}: ", style), styled(result.reason))
+    rows = _findings(result)
+    if isinstance(result, Result):
+        rows = _requirements(result) | rows | _account(result, folder)
+    cells = [
+        (Text(f"  {'' if index else label}".ljust(_LABEL + 1), "dim"), line)
+        for label, lines in rows.items()
+        for index, line in enumerate(lines)
+    ]
+    if not wrap:
+        return Group(verdict, *(label + line for label, line in cells))
+    table = Table.grid()
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    return Group(verdict, table) if cells else verdict
+
+
+def _requirements(result: Result) -> dict[str, list[Text]]:
+    if not result.requirements or result.tests is None:
+        return {}
+    rest = [r for r in result.requirements if r.status != "met"]
+    total = len(result.requirements)
+    lines = [f"{r.id} {r.status}: {r.text}" for r in rest]
+    return {"Requirements": [styled(f"{total - len(rest)} of {total} met"), *_few(lines, "yellow")]}
+
+
+def _findings(result: CheckResult) -> dict[str, list[Text]]:
+    rows = {name: [styled(value)] for name, value in wording.measures(result).items()}
+    if result.lint:
+        worst_first = sorted(result.lint, key=lambda finding: not finding.defect)
+        lint = [f"{f.path}:{f.line} {f.code} {f.message}" for f in worst_first]
+        rows.setdefault("Lint", []).extend(_few(lint, "dim"))
+    if result.report and result.report.mutants:
+        missed = [m for m in result.report.mutants if not m.killed]
+        survivors = [f"survived: {m.path}:{m.line} {m.mutated.strip()}" for m in missed]
+        rows.setdefault("Mutants", []).extend(_few(survivors, "dim"))
+    gates = [mark(True) + styled(f" {gate.name}") for gate in result.gates if gate.passed]
+    rows["Gates"] = [Text("  ").join(gates)] if gates else []
+    rows["Gates"] += [
+        mark(False) + styled(f" {gate.name}: {wording.first_line(gate.detail)}")
+        for gate in result.gates
+        if not gate.passed
+    ]
+    rows["Failing"] = _few([_failure(f.tests, f.summary) for f in result.failures], "red")
+    rows["Notes"] = _few(result.notes, "yellow", width=600)
+    return rows
+
+
+def _failure(tests: Sequence[str], cause: str) -> str:
+    if not tests or tests[0] in cause:
+        return cause
+    others = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
+    return f"{tests[0]}{others}: {cause}"
+
+
+def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
+    rows = {
+        "Rulings": _few([f"{r.test} {r.decision}: {r.reason}" for r in result.rulings], "yellow"),
+        "Assumed": _few(result.assumptions),
+        "Left out": _few(result.uncovered, "yellow"),
+    }
+    if result.diverged is not None:
+        outcome = "ended differently from" if result.diverged else "ended the same as"
+        rows["Replay"] = [styled(f"{outcome} the recorded run", "yellow" * result.diverged)]
+    if result.usage.calls:
+        rounds = f", {wording.count(result.rounds, 'fix round')}" if result.rounds else ""
+        rows["Spend"] = [styled(wording.spend(result.usage) + rounds)]
+    report = folder / ".greensand" / "report.html"
+    if result.out and result.status != "invalid" and report.is_file():
+        rows["Report"] = [styled(str(report))]
+    if result.next_step:
+        rows["Next"] = [styled(result.next_step, "bold")]
+    return rows
+
+
+def _few(lines: Sequence[str], style: str = "", width: int = 240) -> list[Text]:
+    shown = [styled(wording.first_line(" ".join(x.split()), width), style) for x in lines[:_MOST]]
+    more = len(lines) - _MOST
+    return [*shown, styled(f"and {more} more (--json lists them)", "dim")] if more > 0 else shown

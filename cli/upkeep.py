@@ -1,0 +1,78 @@
+"""The commands that look after the set-up: doctor, clean and image build."""
+
+from typing import Annotated
+
+import typer
+
+from greensand.cli.output import JsonOption, console, mark, print_json, show, styled, waiting
+
+image = typer.Typer(help="Manage the sandbox's image.")
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Check the engine, the image and the model settings.
+
+    It says how to mend each. It calls no model and changes nothing.
+    """
+    from greensand.orchestrator.doctor import diagnose
+    from greensand.orchestrator.result import EXIT_CODES
+
+    with waiting("Looking at the set-up"):
+        diagnosis = diagnose()
+    screen = console(stderr=as_json)
+    for finding in diagnosis.findings:
+        sign = mark(finding.ok) if finding.ok or finding.stops else styled("!", "yellow")
+        screen.print(sign, styled(f"{finding.name:<8} {finding.detail}"), soft_wrap=True)
+        if finding.remedy:
+            screen.print(styled(f"{'':<10} {finding.remedy}", "bold"), soft_wrap=True)
+    if as_json:
+        print_json(diagnosis)
+    raise typer.Exit(EXIT_CODES[diagnosis.status])
+
+
+def clean(
+    packages: Annotated[
+        bool, typer.Option("--packages", help="Also remove the cached layers of packages.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Remove leftover containers and old images.
+
+    Runs that are under way are spared.
+    """
+    from greensand.orchestrator.reports.wording import count
+    from greensand.orchestrator.settings import load_settings
+    from greensand.sandbox import maintenance
+
+    cleaned = maintenance.clean(load_settings().sandbox, packages=packages)
+    if as_json:
+        print_json({"format": 1, **cleaned._asdict()})
+        return
+    show(f"Removed {count(cleaned.containers, 'container')} and {count(cleaned.images, 'image')}.")
+    if cleaned.spared:
+        show(f"Spared {count(cleaned.spared, 'container')} in use.")
+
+
+@image.command()
+def build(
+    from_debian: Annotated[
+        bool, typer.Option("--from-debian", help="Use Debian's packages, and no image registry.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Build the sandbox's image, and print its tag.
+
+    \b
+    Example:
+      greensand image build --from-debian
+    """
+    from greensand.orchestrator.settings import load_settings
+    from greensand.sandbox.image import build_image
+
+    settings = load_settings().sandbox
+    with waiting("Building the image"):
+        tag = build_image(settings, from_debian)
+    if as_json:
+        print_json({"format": 1, "image": tag})
+    else:
+        show(tag)

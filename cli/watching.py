@@ -1,0 +1,72 @@
+"""Runs a piece of the orchestrator's work in view of the user."""
+
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from rich.live import Live
+
+from greensand import orchestrator
+from greensand.cli import review, signals
+from greensand.cli.board import Board
+from greensand.cli.narration import narrate
+from greensand.cli.output import console, say
+from greensand.orchestrator.errors import InvalidInput
+from greensand.orchestrator.journal import Entry, read_journal
+from greensand.orchestrator.result import Result
+
+Work = Callable[[Callable[[Entry], None]], Coroutine[Any, Any, Result]]
+
+
+def watched(out: Path, work: Work) -> Result:
+    """On a terminal, a live board under the milestones. Elsewhere, plain lines."""
+    screen = console(stderr=True)
+    live = screen.is_interactive and screen.file.isatty()
+    board = Board(_earlier(out) if live else ())
+    heard = False
+
+    def watch(entry: Entry) -> None:
+        nonlocal heard
+        board.add(entry)
+        if line := narrate(entry, every_call=not live):
+            heard = True
+            # A closed pipe or terminal is no reason to stop work that is being paid for.
+            with suppress(OSError, SystemExit):
+                screen.print(line, no_wrap=live, overflow="ellipsis")
+
+    with Live(board, console=screen, transient=True) if live else nullcontext():
+        result = signals.run(work(watch))
+    if heard:
+        screen.print()
+    return result
+
+
+def attend(out: Path, work: Work) -> Result:
+    """As `watched`, and a person at the terminal is asked when the plan awaits review."""
+    result = watched(out, work)
+    while review.has_plan(result) and (answer := review.ask(out, result)):
+        after = _resume(out, answer)
+        if after.status == "invalid":
+            # An edit that cannot be read is mended in the next turn.
+            say(f"Error: {after.reason}", "red")
+        else:
+            result = after
+    return result
+
+
+def _resume(out: Path, answer: review.Answer) -> Result:
+    return watched(
+        out,
+        lambda watch: orchestrator.resume(
+            out, approve=answer.approve, changes=answer.changes, on_event=watch
+        ),
+    )
+
+
+def _earlier(out: Path) -> list[Entry]:
+    """What a resumed run has already spent belongs on the board."""
+    try:
+        return read_journal(out / ".greensand" / "journal.jsonl")
+    except InvalidInput:
+        return []

@@ -1,0 +1,101 @@
+"""Whether a build could start: the settings, the sandbox and the models. No model is called."""
+
+import os
+from collections.abc import Iterator
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+from greensand.orchestrator.errors import InvalidInput
+from greensand.orchestrator.provider import Endpoint
+from greensand.orchestrator.result import Status
+from greensand.orchestrator.settings import DEFAULT_MODELS, Settings, choose_model, load_settings
+from greensand.roles.message import Record
+from greensand.sandbox import maintenance
+
+_KEYS = {model.partition("/")[0]: variable for variable, model in DEFAULT_MODELS.items()}
+
+
+class Finding(Record):
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+    stops: Status | None = None
+    """How a build would end because of it. None where it is only worth knowing."""
+
+
+class Diagnosis(Record):
+    format: int = 1
+    status: Status
+    reason: str
+    findings: tuple[Finding, ...]
+
+
+def diagnose() -> Diagnosis:
+    try:
+        settings = load_settings()
+    except InvalidInput as error:
+        findings = [*_sandbox(None), _fault("settings", "invalid", str(error))]
+    else:
+        findings = [*_sandbox(settings), *_models(settings)]
+    for finding in findings:
+        if finding.stops:
+            reason = f"{finding.detail} {finding.remedy}".strip()
+            return Diagnosis(status=finding.stops, reason=reason, findings=tuple(findings))
+    return Diagnosis(status="passed", reason="The sandbox works.", findings=tuple(findings))
+
+
+def _sandbox(settings: Settings | None) -> Iterator[Finding]:
+    for found in maintenance.diagnose(settings.sandbox if settings else None):
+        # An engine that cannot enforce a limit still runs checks.
+        stops = not found.ok and found.name != "limits"
+        yield Finding(**found._asdict(), stops="sandbox_error" if stops else None)
+
+
+def _models(settings: Settings) -> Iterator[Finding]:
+    try:
+        main = choose_model(settings)
+    except InvalidInput as error:
+        # `check` and `replay` need no model, and `build` can be given one as an option.
+        yield Finding(name="model", ok=False, detail=str(error))
+        return
+    names = [main, *settings.models.values(), settings.strong_model, *settings.fallback_models]
+    for name in dict.fromkeys(filter(None, names)):
+        yield _model(name, main, settings)
+    if settings.api_base:
+        yield _endpoint(settings.api_base)
+
+
+def _model(name: str, main: str, settings: Settings) -> Finding:
+    try:
+        endpoint = Endpoint(name, settings, main)
+    except InvalidInput as error:
+        return _fault("model", "invalid", str(error))
+    provider = name.partition("/")[0]
+    own_server = settings.api_base and provider == main.partition("/")[0] == "openai"
+    key = None if own_server else _KEYS.get(provider)
+    if key and not os.environ.get(key, "").strip():
+        return _fault("model", "provider_error", f"{name} needs a key.", f"Set {key}.")
+    price = endpoint.price(1000)
+    if price is None and settings.max_cost is not None:
+        remedy = f'Set prices."{name}" in greensand.toml, or use max_tokens.'
+        return _fault("model", "invalid", f"max_cost is set, but {name} has no price.", remedy)
+    cost = f"${price.input:g} in and ${price.output:g} out a million" if price else "price unknown"
+    detail = f"{name}, {endpoint.profile.window:,}-token window, {cost}"
+    return Finding(name="model", ok=True, detail=detail)
+
+
+def _endpoint(url: str) -> Finding:
+    try:
+        urlopen(url, timeout=5).close()
+    except HTTPError as answer:  # Even a 404 shows that a server is there.
+        answer.close()
+    except (OSError, HTTPException, ValueError) as error:
+        detail = f"{url} does not answer: {getattr(error, 'reason', error)}."
+        return _fault("endpoint", "provider_error", detail, "Start the server, or mend api_base.")
+    return Finding(name="endpoint", ok=True, detail=f"{url} answers")
+
+
+def _fault(name: str, stops: Status, detail: str, remedy: str = "") -> Finding:
+    return Finding(name=name, ok=False, detail=detail, remedy=remedy, stops=stops)
