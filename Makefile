@@ -1,0 +1,30 @@
+# make demo                builds a small example with a live model
+# make demo SPEC=mine.md   builds your own spec; ARGS="--review" adds options of `greensand build`
+# make test                runs the tests; ARGS="-k report" adds options of pytest
+# make lint                runs ruff, mypy and import-linter
+
+SPEC ?= examples/demo.md
+BIN := .venv/bin
+SYNC = uv=$$(scripts/find-uv) && "$$uv" sync --quiet --frozen --inexact
+
+.PHONY: demo test lint install
+.NOTPARALLEL:
+
+demo:
+	@echo "Installing greensand into .venv"
+	@$(SYNC) --no-dev
+	@scripts/start-engine
+	@exec $(BIN)/python scripts/demo "$(SPEC)" $(ARGS)
+
+test: install
+	@scripts/start-engine
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install:
+	@$(SYNC)

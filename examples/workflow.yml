@@ -1,0 +1,55 @@
+# Builds each spec under specs/ that a pull request adds or changes, and keeps it as an artifact.
+# Save this as .github/workflows/specs.yml, and add your provider's key as a secret.
+name: Build changed specs
+
+on:
+  pull_request:
+    paths: ["specs/**.md"]
+
+permissions:
+  contents: read
+
+# A newer push stops the builds of an older one, and what they would still spend.
+concurrency:
+  group: specs-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  changed:
+    runs-on: ubuntu-latest
+    outputs:
+      specs: ${{ steps.list.outputs.specs }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2
+      - id: list
+        shell: bash
+        # HEAD is the pull request's merge commit, so its first parent is the base.
+        run: |
+          specs=$(git diff -z --name-only --diff-filter=d HEAD^ HEAD -- 'specs/*.md' |
+            jq -Rsc 'split("\u0000")[:-1] | map({path: ., name: gsub("[^A-Za-z0-9]+"; "-")})')
+          echo "specs=$specs" >>"$GITHUB_OUTPUT"
+
+  build:
+    needs: changed
+    if: needs.changed.outputs.specs != '[]'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        spec: ${{ fromJSON(needs.changed.outputs.specs) }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      # Name the repository that holds your copy of greensand, and pin a commit.
+      - uses: YOUR_ORG/greensand@main
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+        with:
+          spec: ${{ matrix.spec.path }}
+          artifact: ${{ matrix.spec.name }}-${{ strategy.job-index }}
+          max-cost: 2
+          max-time: 20m
