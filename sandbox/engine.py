@@ -57,7 +57,7 @@ class Engine:
 def connect(settings: SandboxSettings) -> Engine:
     """An engine that the user chose is the only one tried. Otherwise the first that answers."""
     problems = []
-    for address, tls in _chosen(settings) or [(address, None) for address in _usual_sockets()]:
+    for address, tls in chosen(settings) or [(address, None) for address in _usual_sockets()]:
         try:
             return _validated(_open(address, tls), settings)
         except (*FAILURES, ValueError) as error:
@@ -117,7 +117,7 @@ def _validated(engine: Engine, settings: SandboxSettings) -> Engine:
     raise SandboxError(f"The engine at {engine.address} {problem}")
 
 
-def _chosen(settings: SandboxSettings) -> list[tuple[str, Any]]:
+def chosen(settings: SandboxSettings) -> list[tuple[str, Any]]:
     """The same order as the `docker` command. The Python client alone ignores contexts."""
     try:
         if address := settings.engine or os.environ.get("DOCKER_HOST"):
