@@ -137,7 +137,8 @@ class Asking(Generic[T]):
         elif failure.remedy == "shorten":
             self._shorten(failure, sent)
         else:
-            self._endpoint.refusal = str(failure)
+            if failure.remedy == "other_model":
+                self._endpoint.refusal = str(failure)
             self._endpoints.remove(self._endpoint)
             if not self._endpoints:
                 raise ProviderError(str(failure)) from None

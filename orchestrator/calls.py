@@ -72,7 +72,8 @@ class Usage(Spend):
 
 def charged_calls(entries: Iterable[Entry]) -> list[Call]:
     """Each call once: as it was settled, or else as it was reserved."""
-    calls = (entry.message for entry in entries if isinstance(entry.message, Call))
+    messages: Iterable[object] = (entry.message for entry in entries)
+    calls = [message for message in messages if isinstance(message, Call)]
     return list({(call.step, call.attempt): call for call in calls}.values())
 
 

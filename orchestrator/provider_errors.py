@@ -9,7 +9,8 @@ from typing import Literal
 
 from greensand.orchestrator.redaction import redact
 
-Remedy = Literal["retry", "shorten", "drop_schema", "none"]
+# "give_up" is about this request, and "other_model" about all requests to the model.
+Remedy = Literal["retry", "shorten", "drop_schema", "give_up", "other_model"]
 
 _NO_QUOTA = r"insufficient_quota|credit balance|exceeded your current quota|insufficient.balance"
 _NO_KEY = r"missing credentials|api_key client option|missing \w+ api key|api key not valid"
@@ -63,13 +64,15 @@ def classify(
         advice = "Check --api-base, the network, and that the server is running."
         return failed(f"could not be reached{where}", advice, "retry", billed=False)
     # Gemini words its per-minute limit as a quota, but then says when to come back.
-    if status == 402 or (re.search(_NO_QUOTA, clues) and "retry" not in clues):
+    if status == 402 or (
+        re.search(_NO_QUOTA, clues) and not re.search(r"retry in|retrydelay", clues)
+    ):
         advice = f"Add credit to the account of {key}, or choose another --model."
-        return failed("has no quota left", advice, "none")
+        return failed("has no quota left", advice, "other_model")
     if status in (401, 403) or re.search(_NO_KEY, clues):
-        return failed("refused the key", f"Set {key} to a valid key.", "none")
+        return failed("refused the key", f"Set {key} to a valid key.", "other_model")
     if status == 404 or re.search(r"model_not_found|model \S+ not found", clues):
-        return failed("was not found", "Check --model and --api-base.", "none")
+        return failed("was not found", "Check --model and --api-base.", "other_model")
     if status == 429:
         return failed("is rate-limited", "Wait, or lower max_concurrent_calls.", "retry")
     if status == 413 or "ContextWindowExceededError" in names or re.search(_OVERFLOW, clues):
@@ -78,7 +81,7 @@ def classify(
     if schema and not accepted and re.search(_SCHEMA, clues):
         return failed("takes no JSON schema", "Allow a retry with --max-retries.", "drop_schema")
     if 400 <= status < 500 and status not in (408, 409, 425, 499) and not accepted:
-        return failed("refused the request", "Check --model and --api-base.", "none")
+        return failed("refused the request", "Check --model and --api-base.", "give_up")
     rejected = any(name == "HTTPStatusError" for name in names) or _has_error_status(chain)
     return failed("failed", "", "retry", billed=billed or not rejected)
 

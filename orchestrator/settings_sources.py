@@ -113,7 +113,7 @@ def _explain(
 ) -> str:
     """Never quotes the value, which could be a key."""
     key = _key(problem)
-    source = max(reversed(layers), key=lambda name: _depth(layers[name], problem["loc"]))
+    source = max(reversed(list(layers)), key=lambda name: _depth(layers[name], problem["loc"]))
     if problem["type"] != "extra_forbidden":
         return f"Bad `{key}` in {source}: {problem['msg'].removeprefix('Value error, ')}"
     last = key.rpartition(".")[2]
