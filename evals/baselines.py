@@ -1,0 +1,162 @@
+"""What the team is measured against: one call, and one engineer with feedback."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from greensand.evals.attempt import Attempt, Solution
+from greensand.evals.tasks import Files
+from greensand.orchestrator.errors import BudgetExhausted
+from greensand.orchestrator.spec import parse_spec
+from greensand.roles import examples
+from greensand.roles.documents import module_name
+from greensand.roles.ports import NoUsableReply, Request, Turn, Unusable
+from greensand.roles.prompting import fenced
+from greensand.roles.python.paths import off_limits
+from greensand.roles.python.syntax import definitions, parse_or_empty
+from greensand.roles.reply_code import parse_changes
+from greensand.sandbox.options import CheckOptions
+
+OWN_TESTS = "tests/test_own.py"
+_FIX_TEMPERATURE = 0.8
+_FAILURES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class _Version:
+    files: Files
+    failures: list[str]
+    rank: tuple[int, int]
+    """Lower is better. The spec's examples outrank the engineer's own tests."""
+    tested: bool = False
+
+
+async def solo(attempt: Attempt) -> Solution:
+    """One call. An unusable reply is not asked for again."""
+    return Solution(files=await _write(attempt, retries=0))
+
+
+async def loop(attempt: Attempt) -> Solution:
+    """`solo`'s call, then fixes until the spec's examples and the engineer's own tests pass."""
+    files = await _write(attempt, retries=None)
+    best, rounds, error = _Version(files, ["Not checked."], (2**30, 0)), 0, None
+    try:
+        # A small model's tests are wrong too often to be worth more than the examples alone.
+        if not (attempt.model().small and parse_spec(attempt.task.spec).examples):
+            files |= await _own_tests(attempt, files)
+        seen = [current := await _check(attempt, files)]
+        best = current
+        while current.failures and rounds < attempt.settings.max_rounds:
+            stuck = [version.failures for version in seen].count(current.failures) > 1
+            changes = await _fix(attempt, current, rounds + 1, stuck)
+            rounds += 1
+            if changes:
+                current = await _check(attempt, {**current.files, **changes})
+            seen.append(current)
+            best = min(best, current, key=lambda version: version.rank)
+    except (BudgetExhausted, NoUsableReply) as stop:
+        error = stop
+    return Solution(
+        files=dict(best.files),
+        green=best.tested and not best.failures,
+        rounds=rounds,
+        stopped=str(error or ("The fix rounds are used up." if best.failures else "")),
+        out_of_budget=isinstance(error, BudgetExhausted),
+    )
+
+
+async def _write(attempt: Attempt, retries: int | None) -> dict[str, str]:
+    path = _only_path(attempt)
+    request = _request(attempt, "write", path=path, packages=attempt.task.packages)
+
+    def parse(text: str) -> dict[str, str]:
+        if files := _changes(text, {}, path):
+            return files
+        raise Unusable("The reply holds no code block.")
+
+    return await attempt.model().ask(replace(request, retries=retries), parse)
+
+
+async def _own_tests(attempt: Attempt, files: Files) -> Files:
+    def parse(text: str) -> Files:
+        tests = parse_changes(text, {}, default_path=OWN_TESTS).get(OWN_TESTS, "")
+        if "def test" not in tests:
+            raise Unusable(f"The reply holds no {OWN_TESTS} with a test function.")
+        return {OWN_TESTS: tests}
+
+    try:
+        request = _request(attempt, "test", files=files, path=OWN_TESTS)
+        return await attempt.model().ask(request, parse)
+    except NoUsableReply:
+        return {}
+
+
+async def _fix(attempt: Attempt, version: _Version, number: int, stuck: bool) -> Files:
+    path = _only_path(attempt)
+    request = _request(
+        attempt,
+        "fix",
+        files=version.files,
+        failures="\n\n".join(version.failures[:_FAILURES_SHOWN]),
+        path=None if OWN_TESTS in version.files else path,
+    )
+    # The same prompt at a low temperature would only bring the same reply.
+    temperature = max(attempt.temperature, _FIX_TEMPERATURE if stuck else 0)
+    request = replace(request, step=f"fix/{number}", temperature=temperature)
+    return await attempt.model().ask(request, lambda text: _changes(text, version.files, path))
+
+
+async def _check(attempt: Attempt, files: Files) -> _Version:
+    task, settings = attempt.task, attempt.settings
+    homes = {
+        name: module_name(path)
+        for path, text in files.items()
+        if path.endswith(".py") and path != OWN_TESTS
+        for name, _ in definitions(parse_or_empty(text))
+    }
+    homes |= {name: module_name(task.paths[0]) for name in task.names}
+    project = {**files, examples.PATH: examples.example_tests(parse_spec(task.spec), homes)}
+    options = CheckOptions(
+        timeout=settings.check_timeout,
+        test_timeout=settings.test_timeout,
+        packages=task.packages,
+        coverage=False,
+    )
+    report = await attempt.sandbox.check(project, options)
+    failed = [test for test in report.tests if test.outcome in ("failed", "error")]
+    failures = [f"{f.path}:{f.line}: {f.message}" for f in report.lint if f.defect]
+    failures += [f"{test.id}: {test.exception}: {test.message[:800]}" for test in failed]
+    if report.tests and report.incomplete:
+        failures.append(report.incomplete)
+    wrong_examples = sum(test.id.startswith(examples.PATH) for test in failed)
+    return _Version(files, failures, (wrong_examples, len(failures)), report.counts.passed > 0)
+
+
+def _changes(text: str, current: Files, path: str | None) -> dict[str, str]:
+    changes = parse_changes(text, current, default_path=path)
+    return {name: new for name, new in changes.items() if name in current or not off_limits(name)}
+
+
+def _only_path(attempt: Attempt) -> str | None:
+    return attempt.task.paths[0] if len(attempt.task.paths) == 1 else None
+
+
+def _request(attempt: Attempt, step: str, **values: object) -> Request:
+    text = _templates().get_template(f"{step}.md").render(spec=attempt.task.spec.strip(), **values)
+    # A small model that starts to repeat itself goes on until its allowance ends.
+    short = attempt.model().small and _only_path(attempt)
+    turns = (Turn("user", text.strip()),)
+    return Request(step, turns, wants=2000 if short else 16_000, temperature=attempt.temperature)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("prompts")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters["fenced"] = fenced
+    return environment

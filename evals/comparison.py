@@ -1,0 +1,96 @@
+"""Two evaluations of one suite, compared task by task."""
+
+from pathlib import Path
+
+from greensand.evals.records import FORMAT
+from greensand.evals.statistics import Estimate, paired_difference, rate, sign_test
+from greensand.evals.store import read_rows
+from greensand.evals.summary import Cost, Summary, Tally, share, summarize
+from greensand.orchestrator.errors import InvalidInput
+from greensand.roles.message import Record
+
+
+class Side(Record):
+    summary: Summary
+    """The whole evaluation. The other fields cover the shared tasks alone."""
+    pass_rate: Estimate
+    per_sample: Cost
+
+
+class Flip(Record):
+    task_id: str
+    first: float
+    second: float
+    """The share of the task's samples that passed."""
+
+
+class Comparison(Record):
+    format: int = FORMAT
+    first: Side
+    second: Side
+    tasks: int
+    difference: Estimate
+    """The second's pass@1 less the first's."""
+    p_value: float
+    gained: tuple[Flip, ...]
+    lost: tuple[Flip, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def conclusion(self) -> str:
+        # Both must agree, since the interval is only approximate for a handful of flips.
+        if self.p_value >= 0.05 or self.difference.low <= 0 <= self.difference.high:
+            return "These tasks do not show that either is better."
+        return f"The {'second' if self.difference.value > 0 else 'first'} is better on these tasks."
+
+
+def compare(first: Path | str, second: Path | str) -> Comparison:
+    """Compare two evaluations' folders on the tasks that both have."""
+    folders = Path(first), Path(second)
+    a, b = (Tally.of(folder) for folder in folders)
+    theirs = b.planned
+    shared = [task for task in a.planned if task in theirs]
+    if not shared:
+        raise InvalidInput(f"{first} and {second} share no task. Compare runs of one suite.")
+    scores = [{task: t.passed[task] / t.manifest.tasks[task] for task in shared} for t in (a, b)]
+    pairs = [Flip(task_id=task, first=scores[0][task], second=scores[1][task]) for task in shared]
+    gained = tuple(pair for pair in pairs if pair.second > pair.first)
+    lost = tuple(pair for pair in pairs if pair.second < pair.first)
+
+    warnings = []
+    if a.manifest.digest != b.manifest.digest:
+        warnings.append("The two were graded with different suites or versions of the tests.")
+    for folder, tally in zip(folders, (a, b), strict=True):
+        if alone := len(tally.planned) - len(shared):
+            warnings.append(f"Tasks left out because only {folder} has them: {alone}.")
+        if missing := sum(tally.manifest.tasks[task] - tally.graded[task] for task in shared):
+            warnings.append(
+                f"Samples of {folder} with no verdict, counted as not passed: {missing}."
+            )
+    return Comparison(
+        first=_side(folders[0], a, scores[0]),
+        second=_side(folders[1], b, scores[1]),
+        tasks=len(shared),
+        difference=paired_difference([pair.second - pair.first for pair in pairs]),
+        p_value=sign_test(len(gained), len(lost)),
+        gained=gained,
+        lost=lost,
+        warnings=tuple(warnings),
+    )
+
+
+def _side(folder: Path, tally: Tally, scores: dict[str, float]) -> Side:
+    summary = summarize(folder)
+    tokens, cost, seconds = 0, 0.0, 0.0
+    for row in read_rows(folder):
+        if row.task_id in scores:
+            tokens += row.tokens
+            cost += row.cost_usd or 0
+            seconds += row.seconds
+    priced = summary.spent.cost_usd is not None
+    spent = Cost(tokens=tokens, cost_usd=cost if priced else None, seconds=seconds)
+    return Side(
+        summary=summary,
+        pass_rate=rate(list(scores.values())),
+        per_sample=share(spent, sum(tally.manifest.tasks[task] for task in scores)),
+    )

@@ -1,0 +1,185 @@
+"""Runs the hidden tests. Each verdict is an outcome and a detail."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from contextlib import aclosing
+from itertools import groupby, islice
+
+from greensand.evals.records import Outcome
+from greensand.evals.samples import Sample
+from greensand.evals.tasks import SOLUTION, Files, Pytest, Script, Task, as_bytes
+from greensand.roles.python.paths import off_limits
+from greensand.sandbox import CheckOptions, CheckReport, PackageError, ProjectError, Sandbox
+
+Verdict = tuple[Outcome, str]
+
+_PROJECTS_AT_ONCE = 16
+_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "timeout": "timeout"}
+
+# The solution runs as an imported module, so its `__main__` block does not, as in human-eval.
+_LOADER = """\
+def _load(files, sources):
+    import os, sys
+    run, parse, names = exec, compile, globals()
+    names["__name__"], sys.modules["solution"] = "solution", sys.modules["__main__"]
+    sys.path.insert(0, os.getcwd())
+    for path, data in files.items():
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(data)
+    for source in sources:
+        run(parse(source, "solution.py", "exec"), names)
+"""
+
+
+async def grade(
+    samples: Iterable[Sample], sandbox: Sandbox, *, isolate: bool = False
+) -> AsyncGenerator[tuple[Sample, Verdict], None]:
+    """Verdicts as they come. Samples are drawn only as they are needed."""
+    for (kind, packages, timeout), alike in groupby(
+        samples, lambda s: (type(s.task.hidden), *_batch_of(s.task))
+    ):
+        if kind is Script:
+            verdicts = _scripts(alike, sandbox, packages, timeout, isolate)
+        else:
+            verdicts = _projects(alike, sandbox)
+        async with aclosing(verdicts):
+            async for graded in verdicts:
+                yield graded
+
+
+async def grade_one(sample: Sample, sandbox: Sandbox) -> Verdict:
+    [verdict] = [verdict async for _, verdict in grade([sample], sandbox, isolate=True)]
+    return verdict
+
+
+async def find_faults(
+    tasks: Sequence[Task], sandbox: Sandbox, *, empty: bool = True
+) -> AsyncGenerator[tuple[str, str], None]:
+    """Each task's id, with the reason why it cannot judge a solution, or an empty string."""
+    probes = [Sample(task, 0, task.reference, whole=True) for task in tasks if task.reference]
+    probes += [Sample(task, 1, task.empty) for task in tasks if empty]
+    left = Counter(probe.task.id for probe in probes)
+    faults: dict[str, str] = {}
+    async with aclosing(grade(sorted(probes, key=lambda p: p.task.id), sandbox)) as verdicts:
+        async for probe, (outcome, detail) in verdicts:
+            name = probe.task.id
+            if outcome == "task_fault":
+                faults[name] = detail
+            elif probe.index == 0 and outcome != "passed":
+                faults[name] = "Its reference fails: " + detail.rpartition("\n")[2]
+            elif probe.index == 1 and outcome == "passed":
+                faults[name] = "An empty solution passes it."
+            left[name] -= 1
+            if not left[name]:
+                yield name, faults.get(name, "")
+
+
+def _batch_of(task: Task) -> tuple[tuple[str, ...], float]:
+    return (task.packages, task.timeout) if isinstance(task.hidden, Script) else ((), 0)
+
+
+async def _scripts(
+    samples: Iterable[Sample],
+    sandbox: Sandbox,
+    packages: tuple[str, ...],
+    timeout: float,
+    isolate: bool,
+) -> AsyncGenerator[tuple[Sample, Verdict], None]:
+    under_way: dict[int, Sample] = {}
+
+    def programs() -> Iterator[str]:
+        for index, sample in enumerate(samples):
+            under_way[index] = sample
+            yield _program(sample)
+
+    results = sandbox.run_programs(programs(), timeout=timeout, packages=packages, isolate=isolate)
+    async with aclosing(results):
+        async for index, outcome, detail in results:
+            yield under_way.pop(index), (_OUTCOMES.get(outcome, "failed"), detail[-1000:].strip())
+
+
+def _program(sample: Sample) -> str:
+    script = sample.task.hidden
+    assert isinstance(script, Script)
+    files = _source(sample.files, sample.task)
+    # Tests may call helpers from the prompt, which a solution need not repeat.
+    sources = [*([] if sample.whole else [script.given]), files.get(SOLUTION, "")]
+    on_disk = {path: as_bytes(text) for path, text in files.items()} if len(files) > 1 else {}
+    return f"{_LOADER}_load({on_disk!a}, {sources!a})\n{script.test}"
+
+
+async def _projects(
+    samples: Iterator[Sample], sandbox: Sandbox
+) -> AsyncGenerator[tuple[Sample, Verdict], None]:
+    running: dict[asyncio.Task[Verdict], Sample] = {}
+    try:
+        while True:
+            for sample in islice(samples, _PROJECTS_AT_ONCE - len(running)):
+                running[asyncio.create_task(_project(sample, sandbox))] = sample
+            if not running:
+                return
+            ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for future in ended:
+                yield running.pop(future), future.result()
+    finally:
+        for future in running:
+            future.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+
+
+async def _project(sample: Sample, sandbox: Sandbox) -> Verdict:
+    task = sample.task
+    try:
+        report = await _check(task, sample.files, sandbox)
+    except PackageError as error:
+        return "task_fault", f"Its packages cannot be installed: {error}"
+    except ProjectError as error:
+        return "failed", str(error)
+    counts = report.counts
+    if bad := [test for test in report.tests if test.outcome in ("failed", "error")]:
+        late = [test for test in bad if test.exception == "time limit"]
+        first = (late or bad)[0]
+        cause = f"{first.exception}: " + first.message.strip().partition("\n")[0]
+        detail = f"{len(bad)} of {len(report.tests)} tests, such as {first.id}: {cause}"
+        return "timeout" if late else "failed", detail
+    if report.incomplete or not counts.passed:
+        late_start = "time limit" in report.incomplete
+        return "timeout" if late_start else "failed", report.incomplete or "No test passed."
+    if skipped := _skipped(report):
+        # Code can make a test skip. Only those that the reference skips too are excused.
+        if task.reference:
+            skipped -= _skipped(await _check(task, task.reference, sandbox))
+        if skipped:
+            return "failed", f"{min(skipped)} was skipped."
+    return "passed", ""
+
+
+async def _check(task: Task, files: Files, sandbox: Sandbox) -> CheckReport:
+    hidden = task.hidden
+    assert isinstance(hidden, Pytest)
+    project = {**_source(files, task), **hidden.files}
+    options = CheckOptions(
+        timeout=task.timeout,
+        packages=task.packages,
+        select=hidden.select,
+        lint=False,
+        coverage=False,
+        guard_equality=True,
+    )
+    return await sandbox.check({path: as_bytes(text) for path, text in project.items()}, options)
+
+
+def _source(files: Files, task: Task) -> Files:
+    """A solution less its own tests and tool settings, with which it could sway the verdict."""
+    expected = task.reference or ()
+    return {path: text for path, text in files.items() if path in expected or not _barred(path)}
+
+
+def _barred(path: str) -> bool:
+    return bool({"", ".", ".."} & set(path.split("/")) or off_limits(path))
+
+
+def _skipped(report: CheckReport) -> set[str]:
+    return {test.id for test in report.tests if test.outcome in ("skipped", "xfailed")}

@@ -1,0 +1,172 @@
+"""Runs a strategy over a suite: check the tasks, then fund, solve and grade each sample."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from greensand.evals import samples as samples_file
+from greensand.evals.jobs import Job, read_saved, row_of, spend_in
+from greensand.evals.plan import Plan
+from greensand.evals.progress import Progress, Tracker
+from greensand.evals.purse import Key, Purse
+from greensand.evals.records import UNFINISHED, Manifest, Row
+from greensand.evals.store import Store, open_store, read_rows, write_whole
+from greensand.evals.strategies import BUILT_IN, REFERENCE, load_strategy
+from greensand.evals.summary import Summary, summarize
+from greensand.evals.tasks import Suite, Task
+from greensand.evals.workers import Workers, open_workers
+from greensand.orchestrator.errors import InvalidInput
+from greensand.orchestrator.settings import Settings, choose_model, load_settings
+
+MOST_ERRORS_IN_A_ROW = 5
+
+
+async def evaluate(
+    suite: Suite,
+    plan: Plan,
+    out: Path | str,
+    settings: Settings | None = None,
+    *,
+    tasks: Sequence[Task] | None = None,
+    on_progress: Callable[[Progress], object] | None = None,
+) -> Summary:
+    """Run the plan on `tasks`, or on the whole suite. Samples finished in `out` are kept."""
+    out, tasks = Path(out), suite.tasks if tasks is None else tasks
+    settings = _checked(plan, settings or load_settings(), tasks)
+    manifest = Manifest.of(
+        suite,
+        strategy=plan.strategy,
+        model=None if plan.strategy == REFERENCE else settings.model,
+        terms=plan.terms(settings) | {"timeout": suite.timeout},
+        tasks=dict.fromkeys((task.id for task in tasks), plan.samples),
+    )
+    with open_store(out, manifest) as store:
+        # One sample of every task comes first, so that a run cut short still covers the suite.
+        wanted = [(task, sample) for sample in range(plan.samples) for task in tasks]
+        if waiting := [(t, sample) for t, sample in wanted if (t.id, sample) not in store.done]:
+            async with open_workers(settings, plan.scheduler) as workers:
+                run = _Run(plan, settings, store, workers, Tracker(on_progress))
+                await run.solve(await run.without_faults(waiting), len(wanted))
+        write_whole(out / "samples.jsonl", _samples(store))
+    return summarize(out)
+
+
+@dataclass
+class _Run:
+    plan: Plan
+    settings: Settings
+    store: Store
+    workers: Workers
+    tracker: Tracker
+
+    async def without_faults(self, waiting: list[tuple[Task, int]]) -> deque[tuple[Task, int]]:
+        tasks = list({task.id: task for task, _ in waiting}.values())
+        self.tracker.begin("Checking the tasks", len(tasks))
+        faults = {}
+        async for task_id, fault in self.workers.faults(tasks):
+            faults[task_id] = fault
+            self.tracker.step(note=fault and f"{task_id} is left out. {fault}")
+        if len(faults) == len(self.store.manifest.tasks) and all(faults.values()):
+            raise InvalidInput(f"Every task is faulty. {tasks[0].id}: {faults[tasks[0].id]}")
+        for task, sample in waiting:
+            if fault := faults[task.id]:
+                self.store.add(
+                    Row(task_id=task.id, sample=sample, outcome="task_fault", detail=fault)
+                )
+        return deque((task, sample) for task, sample in waiting if not faults[task.id])
+
+    async def solve(self, waiting: deque[tuple[Task, int]], total: int) -> None:
+        purse = self._purse()
+        self.tracker.begin("Solving", total, total - len(waiting))
+        slots = self.plan.jobs or self.workers.slots
+        if slots > 1 < len(waiting) and not purse.covers(("", 0)):
+            self.tracker.note(
+                "The total budget is below one sample's, so samples run one at a time. "
+                "Lower --max-tokens or --max-cost to run more at once."
+            )
+        running: set[asyncio.Task[Row]] = set()
+        errors = 0
+        try:
+            while waiting or running:
+                while waiting and len(running) < slots:
+                    task, sample = waiting[0]
+                    # A cramped sample would do worse, so it waits for others to free their share.
+                    if running and not purse.covers((task.id, sample)):
+                        break
+                    running.add(self._start(*waiting.popleft(), purse))
+                ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                for future in ended:
+                    running.remove(future)
+                    row = future.result()
+                    purse.settle(row.key, row.tokens, row.cost_usd)
+                    self.store.add(row)
+                    self.tracker.step(row)
+                    errors = errors + 1 if row.outcome in UNFINISHED else 0
+                    if row.outcome == "unfunded" or errors == MOST_ERRORS_IN_A_ROW:
+                        waiting.clear()
+        finally:
+            for future in running:
+                future.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+
+    def _start(self, task: Task, sample: int, purse: Purse) -> asyncio.Task[Row]:
+        key, plan = (task.id, sample), self.plan
+        folder = self.store.sample_folder(*key)
+        short = not purse.covers(key)
+        funded = purse.hold(key)
+        job = Job(
+            task, sample, plan.strategy, funded or self.settings, plan.sampling_temperature, short
+        )
+
+        async def run() -> Row:
+            if funded is None:
+                return row_of(
+                    job, folder, "unfunded", "The total budget ran out.", read_saved(folder)
+                )
+            return await self.workers.run(job, folder, partial(self.tracker.call, key))
+
+        return asyncio.create_task(run())
+
+    def _purse(self) -> Purse:
+        """With all that earlier commands spent, on samples that they left unfinished too."""
+        purse = Purse(self.plan.total_tokens, self.plan.total_cost, self.settings)
+        for row in read_rows(self.store.folder):
+            purse.settle(row.key, row.tokens, row.cost_usd)
+            self.tracker.count(row)
+        for key in _keys(self.store):
+            if key not in self.store.done and (folder := self.store.sample_folder(*key)).exists():
+                spend = spend_in(folder)
+                purse.settle(key, spend["tokens"], spend["cost_usd"])
+                self.tracker.spent(key, spend["tokens"], spend["cost_usd"])
+        return purse
+
+
+def _checked(plan: Plan, settings: Settings, tasks: Sequence[Task]) -> Settings:
+    if plan.strategy != REFERENCE:
+        load_strategy(plan.strategy)
+    elif lacking := [task.id for task in tasks if task.reference is None]:
+        raise InvalidInput(f"{lacking[0]} has no reference/ folder. Add one, or use --task.")
+    if plan.strategy in BUILT_IN:
+        # Fixed here, or each worker would choose by its own keys.
+        return settings.model_copy(update={"model": choose_model(settings)})
+    return settings
+
+
+def _keys(store: Store) -> Iterator[Key]:
+    return ((task, n) for task, count in store.manifest.tasks.items() for n in range(count))
+
+
+def _samples(store: Store) -> Iterator[bytes]:
+    """The solutions as `eval score` reads them, to be graded again by other tests."""
+    for task_id, sample in _keys(store):
+        if saved := read_saved(store.sample_folder(task_id, sample)):
+            line = {
+                "format": samples_file.FORMAT,
+                "task_id": task_id,
+                "files": saved.solution.files,
+            }
+            yield json.dumps(line).encode() + b"\n"

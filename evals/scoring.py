@@ -1,0 +1,84 @@
+"""Grades samples that exist already, and checks a suite's own tasks."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from pathlib import Path
+
+from greensand.evals.grading import find_faults, grade
+from greensand.evals.progress import Progress, Tracker
+from greensand.evals.records import Manifest, Row
+from greensand.evals.samples import read_samples
+from greensand.evals.store import open_store
+from greensand.evals.summary import Summary, Tally, summarize
+from greensand.evals.tasks import Suite, Task
+from greensand.orchestrator.errors import InvalidInput
+from greensand.sandbox import Sandbox, SandboxSettings
+
+
+async def score(
+    suite: Suite,
+    samples: Path | str,
+    out: Path | str,
+    settings: SandboxSettings,
+    *,
+    tasks: Sequence[Task] | None = None,
+    isolate: bool = False,
+    on_progress: Callable[[Progress], object] | None = None,
+) -> Summary:
+    """Grade the samples of `tasks`, or all. Those finished in `out` are kept."""
+    samples, out, tracker = Path(samples), Path(out), Tracker(on_progress)
+    chosen = {task.id for task in (suite.tasks if tasks is None else tasks)}
+    if samples.exists() and not samples.is_file():
+        raise InvalidInput(f"{samples} is not a regular file. Save the samples to one.")
+    # A first pass finds a bad line before any time is spent, and keeps only the counts.
+    counts = Counter(s.task.id for s in read_samples(samples, suite) if s.task.id in chosen)
+    if not counts:
+        raise InvalidInput(f"{samples} holds no sample of these tasks. Check the file.")
+    with samples.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    terms = {"samples file": digest, "timeout": suite.timeout}
+    manifest = Manifest.of(suite, strategy=samples.name, terms=terms, tasks=dict(counts))
+
+    with open_store(out, manifest) as store:
+        finished = sum(task in counts for task, _ in store.done)
+        waiting = (
+            sample
+            for sample in read_samples(samples, suite)
+            if sample.task.id in counts and (sample.task.id, sample.index) not in store.done
+        )
+        async with Sandbox(settings) as sandbox:
+            tracker.begin("Scoring", counts.total(), finished)
+            async with aclosing(grade(waiting, sandbox, isolate=isolate)) as verdicts:
+                async for sample, (outcome, detail) in verdicts:
+                    row = Row(
+                        task_id=sample.task.id,
+                        sample=sample.index,
+                        passed=outcome == "passed",
+                        outcome=outcome,
+                        detail=detail,
+                    )
+                    store.add(row)
+                    tracker.step(row)
+            # Where a sample passed, the tests can be passed. Elsewhere the task may be at fault.
+            passed = Tally.of(out).passed
+            unsolved = [suite.find(task) for task in store.manifest.tasks if not passed[task]]
+            faults = find_faults(unsolved, sandbox, empty=False)
+            store.note_faults({task: fault async for task, fault in faults if fault})
+    return summarize(out)
+
+
+async def verify(
+    tasks: Sequence[Task],
+    settings: SandboxSettings,
+    on_progress: Callable[[Progress], object] | None = None,
+) -> dict[str, str]:
+    """The tasks whose reference fails or which an empty solution passes, with the reasons."""
+    tracker, faults = Tracker(on_progress), {}
+    async with Sandbox(settings) as sandbox:
+        tracker.begin("Checking the tasks", len(tasks))
+        async for task_id, fault in find_faults(tasks, sandbox):
+            faults[task_id] = fault
+            tracker.step()
+    return {task.id: faults[task.id] for task in tasks if faults[task.id]}

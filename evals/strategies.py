@@ -1,0 +1,40 @@
+"""Finds a strategy by its name or its import path."""
+
+import pkgutil
+import sys
+from pathlib import Path
+from typing import cast
+
+from greensand.evals.attempt import Strategy
+from greensand.orchestrator.errors import InvalidInput
+
+REFERENCE = "reference"
+BUILT_IN = {
+    "solo": "greensand.evals.baselines:solo",
+    "loop": "greensand.evals.baselines:loop",
+    "team": "greensand.evals.team:team",
+}
+
+
+def load_strategy(name: str) -> Strategy:
+    path = BUILT_IN.get(name, name)
+    if ":" not in path:
+        raise InvalidInput(
+            f"There is no strategy {name!r}. Choose from {', '.join([*BUILT_IN, REFERENCE])}, "
+            "or name your own as module:function."
+        )
+    # A console script does not look in the current folder by itself.
+    if name not in BUILT_IN and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        strategy = pkgutil.resolve_name(path)
+    except Exception as error:
+        raise InvalidInput(
+            f"Cannot load the strategy {name} ({type(error).__name__}: {error}). Write "
+            "module:function, with the module installed or in the current folder."
+        ) from error
+    if not callable(strategy):
+        raise InvalidInput(
+            f"The strategy {name} is not a function. Name one that takes an Attempt."
+        )
+    return cast(Strategy, strategy)

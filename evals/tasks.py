@@ -1,0 +1,130 @@
+"""A task has two halves: the brief that a strategy sees, and the tests that it never does."""
+
+import hashlib
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
+
+from greensand.orchestrator.errors import InvalidInput
+
+Files = Mapping[str, str]
+"""Text by relative path. Bytes that are not UTF-8 are kept as surrogate escapes."""
+
+SOLUTION = "solution.py"
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that a strategy is told about a task."""
+
+    id: str
+    spec: str
+    paths: tuple[str, ...] = ()
+    """The files to write, where the suite fixes them."""
+    names: tuple[str, ...] = ()
+    """What a one-file solution must define."""
+    packages: tuple[str, ...] = ()
+    """What a solution may import beyond the standard library."""
+
+
+@dataclass(frozen=True)
+class Script:
+    """Hidden tests that run in the solution's namespace, and pass by raising nothing."""
+
+    test: str
+    given: str = ""
+    """The code that a completion continues."""
+
+
+@dataclass(frozen=True)
+class Pytest:
+    """Hidden tests that run beside the solution."""
+
+    files: Files
+    select: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Task:
+    brief: Brief
+    hidden: Script | Pytest = field(repr=False)
+    reference: Files | None = field(repr=False)
+    packages: tuple[str, ...] = ()
+    """All that the tests and the solution need."""
+    timeout: float = 120
+
+    @property
+    def id(self) -> str:
+        return self.brief.id
+
+    @property
+    def empty(self) -> Files:
+        """A solution that does nothing, and so must fail."""
+        return dict.fromkeys(self.brief.paths or self.reference or (), "")
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    tasks: tuple[Task, ...]
+
+    @property
+    def timeout(self) -> float:
+        return max(task.timeout for task in self.tasks)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the tasks and their tests, but not with how a spec is worded."""
+        total = hashlib.sha256()
+        for task in self.tasks:
+            total.update(ascii((task.id, task.hidden)).encode())
+        return total.hexdigest()[:16]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Task]:
+        # Samples files spell one id as `Mbpp/2`, `MBPP/2`, `Mbpp_2` or just 2.
+        loose = {task.id.rpartition("/")[2].casefold(): task for task in self.tasks}
+        loose |= {task.id.casefold().replace("/", "_"): task for task in self.tasks}
+        return loose | {task.id: task for task in self.tasks}
+
+    def find(self, name: str) -> Task:
+        known = self._by_name
+        if task := known.get(name) or known.get(name.strip().casefold().replace("/", "_")):
+            return task
+        ids = [task.id for task in self.tasks]
+        like = get_close_matches(name, ids, n=1) or ids
+        raise InvalidInput(f"The suite {self.name} has no task {name!r}. Ids look like {like[0]}.")
+
+    def select(
+        self,
+        ids: Iterable[str] = (),
+        *,
+        every: int = 1,
+        offset: int = 0,
+        subset: int | None = None,
+        seed: int = 0,
+    ) -> Sequence[Task]:
+        """The named tasks or all, then every n-th of those, then a seeded subset."""
+        named = {self.find(name).id for name in ids}
+        tasks = [task for task in self.tasks if not named or task.id in named][offset::every]
+        if not tasks:
+            raise InvalidInput(f"--offset {offset} leaves no task. Lower it.")
+        if subset is None:
+            return tasks
+        # A draw for each id, so that a larger subset holds every smaller one of the same seed.
+        drawn = sorted(tasks, key=lambda task: random.Random(f"{seed}:{task.id}").random())
+        kept = {task.id for task in drawn[:subset]}
+        return [task for task in tasks if task.id in kept]
+
+
+def as_text(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {path: data.decode(errors="surrogateescape") for path, data in files.items()}
+
+
+def as_bytes(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeError:
+        return text.encode(errors="replace")

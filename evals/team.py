@@ -1,0 +1,43 @@
+"""The whole pipeline as a strategy."""
+
+from greensand.evals.attempt import Attempt, Solution
+from greensand.evals.store import JOURNAL
+from greensand.evals.tasks import as_text
+from greensand.orchestrator import build, resume
+from greensand.orchestrator.errors import InvalidInput, ProviderError
+from greensand.orchestrator.journal import read_journal
+from greensand.orchestrator.spec import parse_spec
+from greensand.sandbox.errors import SandboxError
+from greensand.sandbox.project import read_project
+
+_ERRORS = {"provider_error": ProviderError, "sandbox_error": SandboxError, "invalid": InvalidInput}
+_MAY_CHANGE = {"api_base", "max_tokens", "max_cost", "max_retries", "stall_timeout", "sandbox"}
+
+
+async def team(attempt: Attempt) -> Solution:
+    folder, journal = attempt.folder, attempt.folder / JOURNAL
+    settings = attempt.settings.model_copy(
+        update={
+            "allow_packages": (*attempt.settings.allow_packages, *attempt.task.packages),
+            # These belong to one project, and nobody is there to review.
+            "tests": None,
+            "from_project": None,
+            "review": False,
+        }
+    )
+    if journal.exists() and read_journal(journal):
+        changes = settings.model_dump(include=_MAY_CHANGE)
+        result = await resume(folder, sandbox=attempt.sandbox, on_event=attempt.on_event, **changes)
+    else:
+        spec = parse_spec(attempt.task.spec)
+        result = await build(spec, folder, settings, attempt.on_event, sandbox=attempt.sandbox)
+    if error := _ERRORS.get(result.status):
+        raise error(result.reason)
+    files = as_text(read_project(folder))
+    return Solution(
+        files={path: text for path, text in files.items() if not path.startswith("docs/")},
+        green=result.status == "passed",
+        rounds=result.rounds,
+        stopped="" if result.status == "passed" else result.reason,
+        out_of_budget=result.status == "budget",
+    )
