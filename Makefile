@@ -2,13 +2,17 @@
 # make demo SPEC=mine.md   builds your own spec; ARGS="--review" adds options of `greensand build`
 # make test                runs the tests; ARGS="-k report" adds options of pytest
 # make lint                runs ruff, mypy and import-linter
+# make setup               only installs greensand and its tools into .venv
 
 SPEC ?= examples/demo.md
 BIN := .venv/bin
 SYNC = uv=$$(scripts/find-uv) && "$$uv" sync --quiet --frozen --inexact
 
-.PHONY: demo test lint install
+.PHONY: demo test lint setup
 .NOTPARALLEL:
+
+# Without cached bytecode, each process would compile litellm again.
+unexport PYTHONDONTWRITEBYTECODE
 
 demo:
 	@echo "Installing greensand into .venv"
@@ -16,15 +20,15 @@ demo:
 	@scripts/start-engine
 	@exec $(BIN)/python scripts/demo "$(SPEC)" $(ARGS)
 
-test: install
+test: setup
 	@scripts/start-engine
 	$(BIN)/pytest -n 2 $(ARGS)
 
-lint: install
+lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install:
+setup:
 	@$(SYNC)

@@ -1,5 +1,6 @@
 """The commands that need neither a model nor a sandbox: report and spec."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -27,7 +28,7 @@ def report(out: options.RunFolder, as_json: JsonOption = False) -> None:
 
 
 def spec(
-    source: Annotated[str, Argument(metavar="SPEC", help="A text file, or - for stdin.")],
+    source: Annotated[Path, Argument(metavar="SPEC", help="A text file, or - for stdin.")],
     as_json: JsonOption = False,
 ) -> None:
     """Show how a spec is read, and its >>> examples.
@@ -39,7 +40,7 @@ def spec(
     from greensand.orchestrator.reports.wording import count
     from greensand.orchestrator.spec import read_spec
 
-    read = read_spec(source)
+    read = read_spec(str(source))
     if as_json:
         print_json({"format": 1, **read.model_dump(mode="json")})
         return

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from greensand.cli import files, runs, upkeep
+from greensand.cli import evals, files, runs, upkeep
 from greensand.cli.output import print_json, say
 from greensand.cli.signals import Interrupted, interruptible
 
@@ -19,17 +19,23 @@ Examples:
   greensand doctor
 """
 
-# Plain help, since typer's rich help triples the time that `--help` takes.
+# Plain help, since the rich one first imports a Markdown parser and a highlighter.
 app = typer.Typer(
     rich_markup_mode=None,
     epilog=EXAMPLES,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        # typer would import pydantic to validate these flags' default of None.
+        "default_map": {"help": False, "install_completion": False, "show_completion": False},
+    },
 )
 for command in (runs.build, runs.resume, runs.replay, runs.check, files.report, files.spec):
     app.command()(command)
 app.command()(upkeep.doctor)
 app.command()(upkeep.clean)
 app.add_typer(upkeep.image, name="image")
+app.add_typer(evals.app, name="eval")
 
 
 def _version(wanted: bool) -> None:

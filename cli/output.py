@@ -11,7 +11,7 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
     from rich.text import Text
-
-    from greensand.orchestrator.result import Status
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 
@@ -72,20 +70,6 @@ def print_json(value: BaseModel | Mapping[str, object]) -> None:
     print(json.dumps(data, indent=2, default=str).replace("##", "#\\u0023"), flush=True)
 
 
-def print_error(status: Status, reason: str, as_json: bool) -> None:
-    say(f"Error: {reason}", "red")
-    if as_json:
-        print_json({"format": 1, "status": status, "reason": reason})
-
-
-def fail(status: Status, reason: str, as_json: bool) -> NoReturn:
-    """End the command with the status's exit code. The reason gives the cause and the next step."""
-    from greensand.orchestrator.result import EXIT_CODES
-
-    print_error(status, reason, as_json)
-    raise typer.Exit(EXIT_CODES[status])
-
-
 def waiting(text: str) -> AbstractContextManager[object]:
     """A spinner on a terminal while the block runs, and nothing elsewhere."""
     if not sys.stderr.isatty():
@@ -94,8 +78,8 @@ def waiting(text: str) -> AbstractContextManager[object]:
 
 
 def has_unicode() -> bool:
-    streams = (sys.stdout, sys.stderr)
-    return all((stream.encoding or "").lower().startswith("utf") for stream in streams)
+    # Not sys.stderr, which a live view swaps for a proxy without an encoding.
+    return bool(sys.__stderr__ and sys.__stderr__.encoding.lower().startswith("utf"))
 
 
 def mark(passed: bool) -> Text:

@@ -11,7 +11,7 @@ from greensand.cli.output import JsonOption
 
 def build(
     spec: Annotated[
-        str | None, Argument(metavar="SPEC", help="A text file, or - for stdin.")
+        Path | None, Argument(metavar="SPEC", help="A text file, or - for stdin.")
     ] = None,
     *,
     out: options.Out,
@@ -71,7 +71,7 @@ def build(
             max_retries=max_retries,
         )
         # Read here, where Ctrl-C can still end a wait on stdin.
-        text = parse_spec(idea or "") if spec is None else read_spec(spec)
+        text = parse_spec(idea or "") if spec is None else read_spec(str(spec))
         ending.result = attend(out, lambda watch: orchestrator.build(text, out, settings, watch))
 
 

@@ -28,7 +28,7 @@ jobs:
         # HEAD is the pull request's merge commit, so its first parent is the base.
         run: |
           specs=$(git diff -z --name-only --diff-filter=d HEAD^ HEAD -- 'specs/*.md' |
-            jq -Rsc 'split("\u0000")[:-1] | map({path: ., name: gsub("[^A-Za-z0-9]+"; "-")})')
+            jq -Rsc 'split("\u0000") - [""] | map({path: ., name: gsub("[^A-Za-z0-9]+"; "-")})')
           echo "specs=$specs" >>"$GITHUB_OUTPUT"
 
   build:

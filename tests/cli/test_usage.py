@@ -32,10 +32,12 @@ def commands(command=None, path=()):
 
 
 def test_help_imports_nothing_slow():
-    code = "import sys, greensand.cli.main as m; m.run(['--help']); print(*sys.modules)"
+    code = "import sys, greensand.cli.main as m; m.run(['build', '-h']); print(*sys.modules)"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "Examples:" in ran.stdout
-    assert not {"pydantic", "litellm", "docker", "asyncio", "rich.console"} & {*ran.stdout.split()}
+    modules = set(ran.stdout.splitlines()[-1].split())
+    assert "typer" in modules
+    assert not {"pydantic", "litellm", "docker", "asyncio", "rich.console"} & modules
 
 
 def test_version(greensand):
