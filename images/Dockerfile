@@ -11,7 +11,8 @@ RUN python -m compileall -qq -j 0 -x '/(test|idlelib|lib2to3|site-packages)/' \
     echo 'sandbox:x:10001:' >> /etc/group
 
 COPY tools /opt/greensand/tools
-RUN python -m compileall -qq -j 0 /opt/greensand/tools || true
+RUN python -m compileall -qq -j 0 /opt/greensand/tools; mkdir /opt/greensand/tracer && \
+    cp /opt/greensand/tools/coverage/tracer.*.so /opt/greensand/tracer
 
 COPY runner /opt/greensand/lib/greensand_runner
 RUN python -m compileall -q /opt/greensand/lib && \

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from docker.errors import APIError, NotFound
-from docker.types import Ulimit
+from docker.types import LogConfig, Ulimit
 
 from greensand.sandbox.engine import FAILURES, Engine, reason
 from greensand.sandbox.errors import ProjectError, SandboxError
@@ -154,5 +154,5 @@ def _restrictions(engine: Engine, settings: SandboxSettings) -> Any:
         pids_limit=settings.processes if engine.enforces("PidsLimit") else None,
         nano_cpus=int(cpus * 1e9) if engine.enforces("CpuCfsQuota") else None,
         ulimits=[Ulimit(name="core", soft=0, hard=0), Ulimit(name="nofile", soft=4096, hard=4096)],
-        log_config={"type": "none"},
+        log_config=LogConfig(type="none"),
     )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from docker.errors import NotFound
+from docker.types import LogConfig
 from packaging.utils import canonicalize_name
 
 import greensand.images
@@ -157,7 +158,7 @@ def _probe(engine: Engine, base: str) -> tuple[str, str]:
             labels={"greensand.run": "image-build"},
             use_config_proxy=False,
             host_config=api.create_host_config(
-                network_mode="none", cap_drop=["ALL"], log_config={"type": "json-file"}
+                network_mode="none", cap_drop=["ALL"], log_config=LogConfig(type="json-file")
             ),
         )["Id"]
         try:
@@ -236,7 +237,7 @@ def _find(engine: Engine, tag: str) -> Image | None:
 def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
     with explained(f"look up {name}"):
         try:
-            return engine.api.inspect_image(name)
+            return dict(engine.api.inspect_image(name))  # type: ignore[no-untyped-call]
         except NotFound:
             return None
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from docker.errors import APIError
 
@@ -15,7 +15,8 @@ from greensand.sandbox.engine import Engine, connect, explained
 from greensand.sandbox.errors import SandboxError
 from greensand.sandbox.settings import SandboxSettings
 
-_STARTING_SECONDS = 120  # A younger container that has not started may belong to a live run.
+# A younger container that has not started, or image that has no tag, may be a live run's.
+_SETTLING_SECONDS = 600
 _TRIAL = {"test_trial.py": "def test_trial():\n    assert 1 + 1 == 2\n"}
 
 
@@ -66,36 +67,41 @@ def clean(settings: SandboxSettings | None = None, *, packages: bool = False) ->
     engine = connect(settings or SandboxSettings())
     with contextlib.closing(engine.api) as api, explained("remove leftovers"):
         containers = api.containers(all=True, filters={"label": RUN_LABEL})
-        dead = [
-            container
-            for container in containers
-            if container["State"] in ("exited", "dead", "stopped")
-            or (
-                container["State"] in ("created", "configured", "initialized")
-                and time.time() - container["Created"] > _STARTING_SECONDS
-            )
-        ]
+        dead = [container for container in containers if _is_dead(container)]
         for container in dead:
             remove(api, container["Id"])
         live = [container for container in containers if container not in dead]
-        in_use = {(container["Labels"] or {}).get(image.LABEL) for container in live}
+        in_use = {container["Labels"].get(image.LABEL) for container in live}
+        images = sorted(api.images(filters={"label": image.LABEL}), key=lambda i: -i["Created"])
         removed = 0
-        for found in sorted(
-            api.images(filters={"label": image.LABEL}), key=lambda i: -i["Created"]
-        ):
-            version = found["Labels"][image.LABEL]
-            tags = [tag for tag in found.get("RepoTags") or () if tag != "<none>:<none>"]
-            ours = [
-                t for t in tags if t.rpartition("/")[2].startswith(("greensand:", image.LAYERS))
-            ]
-            unwanted = version != image.sources_hash() or not tags
-            unwanted |= packages and any(image.LAYERS in tag for tag in ours)
-            if unwanted and version not in in_use and ours == tags:
-                with contextlib.suppress(APIError):  # Something else rests on it.
-                    for name in tags or [found["Id"]]:
+        for found in images:  # Newest first: a layer goes before the image that it rests on.
+            if found["Labels"][image.LABEL] not in in_use and (names := _unwanted(found, packages)):
+                with contextlib.suppress(APIError):  # Something of the user's rests on it.
+                    for name in names:
                         api.remove_image(name)
                     removed += 1
         return Cleaned(len(dead), removed, len(live))
+
+
+def _is_dead(container: dict[str, Any]) -> bool:
+    if container["State"] in ("created", "configured", "initialized"):
+        return _is_settled(container)
+    return container["State"] in ("exited", "dead", "stopped")
+
+
+def _unwanted(found: dict[str, Any], packages: bool) -> list[str]:
+    """The names under which to remove an image. One that the user has tagged is theirs."""
+    tags = [tag for tag in found.get("RepoTags") or () if tag != "<none>:<none>"]
+    if not tags:
+        return [found["Id"]] if _is_settled(found) else []
+    short = [tag.rpartition("/")[2] for tag in tags]
+    outdated = found["Labels"][image.LABEL] != image.sources_hash()
+    kinds = ("greensand:", image.LAYERS) if outdated else (image.LAYERS,) if packages else ()
+    return tags if all(name.startswith(kinds) for name in short) else []
+
+
+def _is_settled(thing: dict[str, Any]) -> bool:
+    return bool(time.time() - thing["Created"] > _SETTLING_SECONDS)
 
 
 def _limits(engine: Engine) -> Finding:

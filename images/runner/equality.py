@@ -59,7 +59,7 @@ class _Guard:
         seen, queue = {}, deque(values)
         while queue:
             value = queue.popleft()
-            kind = type(value)
+            kind: Any = type(value)
             if kind in _PLAIN or id(value) in seen:
                 continue
             seen[id(value)] = value
@@ -74,7 +74,7 @@ class _Guard:
                 queue.extend(_fields(value))
 
     def _is_the_codes(self, value: Any, own_any: bool) -> bool:
-        kind = type(value)
+        kind: Any = type(value)
         if kind.__eq__ is object.__eq__ or kind in (dict, *_SEQUENCES):
             return False
         if kind.__name__ == "_ANY" and kind.__module__.endswith("mock"):

@@ -104,8 +104,8 @@ class _Finder:
             case ast.BoolOp(op, [left, right, *_]):
                 yield from self._swap(op, left, right)
             case ast.Compare(left, ops, others):
-                for op, (one, other) in zip(ops, itertools.pairwise([left, *others]), strict=True):
-                    yield from self._swap(op, one, other)
+                for each, pair in zip(ops, itertools.pairwise([left, *others]), strict=True):
+                    yield from self._swap(each, *pair)
             case ast.UnaryOp(ast.Not()):
                 start = self._span(node)[0]
                 yield start, start + 3 + self._source.startswith(b" ", start + 3), b""

@@ -22,7 +22,8 @@ def probe(
     start_up = baseline.seconds - sum(seconds.values())
     sources = {p: workspace.files[p].removeprefix(codecs.BOM_UTF8) for p in measured.measured}
     chosen = _choose(sources, measured, options["mutants"])
-    mutants, warnings = [], []
+    mutants: list[Json] = []
+    warnings = []
     for fault in chosen:
         if time.monotonic() > deadline:
             warnings.append(f"Time ran out after {len(mutants)} of {len(chosen)} mutants.")

@@ -170,7 +170,8 @@ class Suite:
         else:
             return False
         if self._active is None:
-            self.incomplete = f"{message}, outside any test. {clip(printed, 1_000)}".strip()
+            said = clip(printed.strip() or str(child.output), 1_500)
+            self.incomplete = f"{message}, outside any test. {said}".strip()
             return False
         kind, name = self._active
         if kind == "resume":

@@ -10,7 +10,7 @@ import sys
 import threading
 from importlib.machinery import PathFinder
 
-from .startup import PROJECT, TOOLS, TRACES
+from .startup import PROJECT, TRACES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -111,9 +111,8 @@ def unpack(arc: int) -> tuple[int, int]:
 
 
 def _load_core() -> "Any":
-    if "coverage.tracer" in sys.modules:
-        return sys.modules["coverage.tracer"]
-    spec: Any = PathFinder.find_spec("coverage.tracer", [f"{TOOLS}/coverage"])
+    """A private copy: the extension loads once a process, and the project may want it too."""
+    spec: Any = PathFinder.find_spec("tracer", ["/opt/greensand/tracer"])
     module = spec.loader.create_module(spec)
     spec.loader.exec_module(module)
     return module
