@@ -4,6 +4,9 @@ from typing import Literal
 
 from greensand.roles.message import Message, Record
 
+# `unchanged` is behaviour of an existing project that a change must keep.
+Kind = Literal["behaviour", "declarative", "unchanged", "untestable"]
+
 
 class Example(Record):
     """One `>>>` example of the spec."""
@@ -29,7 +32,7 @@ class Requirement(Record):
     """The spec's own words that it rests on."""
     text: str
     criteria: tuple[str, ...] = ()
-    kind: Literal["behaviour", "declarative", "untestable"] = "behaviour"
+    kind: Kind = "behaviour"
 
 
 class Requirements(Message):

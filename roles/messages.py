@@ -14,6 +14,8 @@ class GivenTests(Message):
     """The user's acceptance tests, under the paths that they have in the project."""
 
     files: dict[str, str]
+    binary: dict[str, str] = {}
+    """Data files, in base64."""
 
 
 class Amendment(Message):
@@ -69,6 +71,7 @@ class Failure(Record):
     origin: Origin | None = None
     """Who wrote the tests. None where the cause is not a test."""
     test_source: str = ""
+    """Of the first test."""
     path: str = ""
     """The source file that the evidence points to."""
     requirements: tuple[str, ...] = ()
@@ -118,6 +121,10 @@ class RoundEnded(Message):
     round: int
 
 
+class GaveUp(Message):
+    """The run ended as failed. A resume from here tries every approach again."""
+
+
 class Dispute(Message):
     test: str
     origin: Origin
@@ -149,3 +156,22 @@ class Note(Message):
     """Something that the user should know, shown with the result."""
 
     text: str
+
+
+class TestsTidied(Message):
+    """QA's files as ruff formatted them."""
+
+    files: dict[str, str]
+
+
+class FilesKept(Message):
+    """The user's edits to files that are neither source nor tests."""
+
+    files: dict[str, str]
+
+
+class Baseline(Message):
+    """An existing project as it was before the change."""
+
+    report: CheckReport
+    packages: tuple[str, ...] = ()

@@ -1,0 +1,240 @@
+"""Starts, resumes and replays runs. Each returns a result for every expected failure."""
+
+import asyncio
+import os
+import uuid
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from greensand.orchestrator.calls import usage_of
+from greensand.orchestrator.conclusion import EXPECTED, result_of, status_of, work
+from greensand.orchestrator.errors import InvalidInput, StorageError
+from greensand.orchestrator.existing import Existing
+from greensand.orchestrator.journal import Entry, Journal, read_journal
+from greensand.orchestrator.pool import USER, Pool
+from greensand.orchestrator.profiles import Models
+from greensand.orchestrator.project import delivered_files
+from greensand.orchestrator.recorded import RecordedGateway
+from greensand.orchestrator.redaction import redact
+from greensand.orchestrator.replaying import Recording
+from greensand.orchestrator.reports import write_reports
+from greensand.orchestrator.result import Finished, Result, Started, Status
+from greensand.orchestrator.reviews import load_roles
+from greensand.orchestrator.run import Run
+from greensand.orchestrator.settings import Settings, choose_model, load_settings, resume_settings
+from greensand.orchestrator.user_input import as_spec, read_instructions, read_tests, take_edits
+from greensand.orchestrator.workspace import Workspace
+from greensand.roles.documents import Spec
+from greensand.roles.messages import Amendment, Approved
+from greensand.roles.ports import Runner
+from greensand.sandbox.packages import screen
+
+StrPath = str | os.PathLike[str]
+OnEvent = Callable[[Entry], object]
+
+
+async def build(
+    spec: Spec | StrPath,
+    out: StrPath,
+    settings: Settings | None = None,
+    on_event: OnEvent | None = None,
+    *,
+    sandbox: Runner | None = None,
+) -> Result:
+    """Build a project in `out` from a spec's path or text. `on_event` gets each journal entry."""
+    workspace = Workspace(Path(out))
+    try:
+        settings = _pinned(settings or load_settings())
+        spec = as_spec(spec)
+        existing = _read_existing(settings, workspace)
+        tests = read_tests(settings.tests, existing.test_folder) if settings.tests else None
+        team = read_instructions(settings.team), load_roles(settings.team, workspace.root)
+        _claim(workspace)
+        async with _open(workspace, settings, on_event, sandbox, existing) as (journal, runner):
+            run = Run(settings, Pool(journal), _gateway(settings, journal), runner, existing, *team)
+            if tests:
+                run.pool.publish(USER, "tests", tests)
+            run.pool.publish(USER, "spec", spec)
+            return await _finish(run, workspace, journal)
+    except (*EXPECTED, OSError) as error:
+        return _refused(error, workspace)
+
+
+def build_sync(
+    spec: Spec | StrPath,
+    out: StrPath,
+    settings: Settings | None = None,
+    on_event: OnEvent | None = None,
+) -> Result:
+    """`build` for synchronous code. It also works under a running event loop, as in a notebook."""
+    job = build(spec, out, settings, on_event)
+    if not _loop_is_running():
+        return asyncio.run(job)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, job).result()
+
+
+def _loop_is_running() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
+
+
+async def resume(
+    out: StrPath,
+    *,
+    approve: bool = False,
+    changes: str = "",
+    on_event: OnEvent | None = None,
+    sandbox: Runner | None = None,
+    **overrides: Any,
+) -> Result:
+    """Go on with a run. `overrides` are settings, and its budgets are new totals."""
+    workspace = Workspace(Path(out))
+    try:
+        settings = resume_settings(Recording.of(workspace).settings, **overrides)
+        existing = Existing.load(workspace.snapshot) if settings.from_project else Existing()
+        team = read_instructions(settings.team), load_roles(settings.team, workspace.root)
+        async with _open(workspace, settings, on_event, sandbox, None) as (journal, runner):
+            run = Run(settings, Pool(journal), _gateway(settings, journal), runner, existing, *team)
+            step = f"resume/{len(journal.entries)}"
+            if changes.strip() and run.board.graph.tasks:
+                raise InvalidInput("The plan is already being built. Edit the files, then resume.")
+            take_edits(run, workspace, step)
+            if changes.strip():
+                run.pool.publish(USER, step, Amendment(text=changes.strip()))
+            if approve:
+                run.pool.publish(USER, step, Approved())
+            return await _finish(run, workspace, journal)
+    except (*EXPECTED, OSError) as error:
+        return _refused(error, workspace)
+
+
+async def replay(
+    run: StrPath, out: StrPath, on_event: OnEvent | None = None, *, sandbox: Runner | None = None
+) -> Result:
+    """Rebuild a run from its recorded replies, with real checks and no model."""
+    workspace = Workspace(Path(out))
+    try:
+        recording = Recording.of(Workspace(Path(run)))
+        # The sandbox is this user's to set, whoever made the recording.
+        settings = resume_settings(recording.settings).model_copy(
+            update={"sandbox": load_settings().sandbox}
+        )
+        existing = Existing.load(recording.snapshot) if settings.from_project else Existing()
+        _claim(workspace)
+        async with _open(workspace, settings, on_event, sandbox, existing) as (journal, runner):
+            models = RecordedGateway(recording.entries, journal)
+            again = Run(settings, Pool(journal), models, runner, existing)
+            recording.stand_in_for_people(again)
+            return await _finish(
+                again, workspace, journal, lambda r: recording.compared(r, models.diverged)
+            )
+    except (*EXPECTED, OSError) as error:
+        return _refused(error, workspace)
+
+
+def _pinned(settings: Settings) -> Settings:
+    """Settings that mean the same on resume, from any folder and with any keys set."""
+    screen((), allowed=settings.allow_packages)
+    prompts = {role: path.absolute() for role, path in settings.team.prompts.items()}
+    team = settings.team.model_copy(update={"prompts": prompts})
+    return settings.model_copy(update={"model": choose_model(settings), "team": team})
+
+
+def _read_existing(settings: Settings, workspace: Workspace) -> Existing:
+    if settings.from_project is None:
+        return Existing()
+    if workspace.root.resolve().is_relative_to(settings.from_project.resolve()):
+        raise InvalidInput(
+            f"{workspace.root} is inside {settings.from_project}, which is never written to. "
+            "Give -o a folder outside it."
+        )
+    return Existing.read(settings.from_project)
+
+
+def _claim(workspace: Workspace) -> None:
+    """Take an empty folder, or one that holds only a run on which nothing was spent."""
+    if workspace.journal.exists() and usage_of(read_journal(workspace.journal)).tokens:
+        raise InvalidInput(
+            f"{workspace.root} already holds a run. Go on with `greensand resume "
+            f"{workspace.root}`, or give -o a new folder."
+        )
+    workspace.require_no_other_files()
+    if workspace.journal.exists():
+        with Journal.open(workspace.journal):
+            workspace.journal.unlink()
+
+
+@asynccontextmanager
+async def _open(
+    workspace: Workspace,
+    settings: Settings,
+    on_event: OnEvent | None,
+    sandbox: Runner | None,
+    existing: Existing | None,
+) -> AsyncIterator[tuple[Journal, Runner]]:
+    """The sandbox comes first: without one, nothing is written and no model is called."""
+    from greensand.sandbox import Sandbox
+
+    run_id = uuid.uuid4().hex[:12]
+    async with AsyncExitStack() as stack:
+        runner = sandbox or await stack.enter_async_context(
+            Sandbox(settings.sandbox, run_id=run_id)
+        )
+        journal = stack.enter_context(Journal.open(workspace.journal))
+        workspace.load()
+        if existing:
+            workspace.store(workspace.snapshot, existing.snapshot())
+        journal.listeners += [on_event] if on_event else []
+        stored = settings.model_dump(mode="json")
+        journal.append(
+            "orchestrator",
+            "start",
+            Started(run_id=run_id, version=version("greensand"), settings=stored),
+        )
+        yield journal, runner
+
+
+def _gateway(settings: Settings, journal: Journal) -> Models:
+    from greensand.orchestrator.gateway import Gateway  # A replay must not import litellm.
+
+    return Gateway(settings, journal)
+
+
+async def _finish(
+    run: Run,
+    workspace: Workspace,
+    journal: Journal,
+    amend: Callable[[Result], Result] = lambda r: r,
+) -> Result:
+    def conclude(status: Status, why: str) -> Result:
+        result = amend(result_of(run, workspace.root, status, why))
+        try:
+            run.deliver()
+            journal.append("orchestrator", "end", Finished(result=result))
+            workspace.store(workspace.result, result.model_dump_json(indent=2).encode())
+            write_reports(workspace.root)
+        except (StorageError, OSError) as error:
+            return result_of(run, workspace.root, "failed", str(error))
+        return result
+
+    run.deliver = lambda: workspace.deliver(delivered_files(run), run.existing.executable)
+    try:
+        run.deliver()
+        ending = await work(run)
+    except asyncio.CancelledError:
+        conclude("interrupted", "The run was interrupted. Nothing that was paid for is lost.")
+        raise
+    return conclude(*ending)
+
+
+def _refused(error: Exception, workspace: Workspace) -> Result:
+    if isinstance(error, OSError):
+        error = InvalidInput(f"Cannot use {error.filename}: {error.strerror}. Check that path.")
+    return Result(status=status_of(error), reason=redact(str(error)), out=str(workspace.root))

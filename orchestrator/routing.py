@@ -1,0 +1,52 @@
+"""Sends each failure to the engineer who owns its file."""
+
+from collections.abc import Sequence
+
+from greensand.orchestrator.run import Run
+from greensand.roles.messages import Assignment, Failure
+from greensand.roles.python.interfaces import homes
+from greensand.roles.python.syntax import parse_or_empty, used_names
+
+_AUTHORITY = ("user", "example", "project", None, "qa")
+
+
+def assign(run: Run, failures: Sequence[Failure]) -> tuple[Assignment, ...]:
+    """No two engineers hold one file, and each also gets the free files that its own rely on."""
+    graph = run.board.graph
+    shares: dict[str, tuple[list[str], list[Failure]]] = {}
+    for failure in sorted(failures, key=lambda failure: _AUTHORITY.index(failure.origin)):
+        suspects = _suspects(run, failure)
+        owners = [task.id for path in suspects if (task := graph.owner(path))] or [
+            graph.tasks[0].id
+        ]
+        # Without a traceback the cause is a guess, so such failures stay with one engineer.
+        task = next((t for t in owners if t in shares and not failure.path), owners[0])
+        paths, theirs = shares.setdefault(task, ([], []))
+        paths += suspects
+        theirs.append(failure)
+    holders = {path: task.id for task in graph.tasks if task.id in shares for path in task.files}
+    uses = {module.path: module.uses for module in run.board.design.modules}
+    assignments = []
+    for task, (paths, theirs) in shares.items():
+        own = [path for path, holder in holders.items() if holder == task]
+        wanted = dict.fromkeys([*paths, *own, *(u for path in paths for u in uses.get(path, ()))])
+        files = tuple(path for path in wanted if holders.setdefault(path, task) == task)
+        assignments.append(Assignment(task=task, files=files, failures=tuple(theirs)))
+    return tuple(assignments)
+
+
+def _suspects(run: Run, failure: Failure) -> list[str]:
+    """The files where the cause may lie, likeliest first."""
+    design = run.board.design
+    if failure.path:
+        return [failure.path]
+    code = [module for module in design.modules if module.path.endswith(".py")]
+    names = homes(design)
+    lines = failure.test_source.replace(">>> ", "")
+    called = {names[name] for name in used_names(parse_or_empty(lines)) & names.keys()}
+    meeting = [m for m in code if not set(m.requirements).isdisjoint(failure.requirements)]
+    modules = meeting or [m for m in code if m.name in called] or code
+    ranked = sorted(
+        modules, key=lambda m: (m.name not in called, not m.interfaces, len(m.requirements))
+    )
+    return [module.path for module in ranked]

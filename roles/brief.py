@@ -1,0 +1,83 @@
+"""Picks the part of the spec and the plan that one step needs, so prompts do not grow with size."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from greensand.roles.board import Board
+from greensand.roles.documents import Design, Module, Requirement
+from greensand.roles.spec_parts import words_for
+
+SHORT_SPEC = 6000  # characters
+_SHARED = 2500  # characters of text that every prompt may repeat
+
+
+def brief(
+    board: Board,
+    requirements: Sequence[Requirement],
+    paths: Collection[str],
+    *,
+    whole_spec: bool = False,
+    lean: bool = False,
+) -> dict[str, object]:
+    """Template values for work on `paths`. `lean` is for a window that the rest would overflow."""
+    design = design_for(board.design, paths, lean=lean)
+    topic = " ".join(
+        [*(f"{r.text} {' '.join(r.criteria)}" for r in requirements)]
+        + [f"{m.name} {' '.join(i.signature for i in m.interfaces)}" for m in design.modules]
+    )
+    room = _SHARED // 4 if lean else _SHARED
+    if whole_spec and len(board.spec_text) <= SHORT_SPEC and not lean:
+        spec = board.spec_text
+    else:
+        background = nearest(board.requirements.uncovered, topic, room)
+        spec = words_for(board.spec_text, requirements, background)
+    return {
+        "spec": "" if lean else spec,
+        "requirements": requirements,
+        "assumptions": nearest(board.requirements.assumptions, topic, room),
+        "design": design.model_copy(update={"contract": nearest(design.contract, topic, 2 * room)}),
+    }
+
+
+def design_for(design: Design, paths: Collection[str], *, lean: bool = False) -> Design:
+    """These modules and the ones that they use."""
+    used = {path for module in design.modules if module.path in paths for path in module.uses}
+    modules = [
+        _bare(module) if lean and module.path not in paths else module
+        for module in design.modules
+        if module.path in paths or module.path in used
+    ]
+    return design.model_copy(update={"modules": tuple(modules)})
+
+
+def _bare(module: Module) -> Module:
+    interfaces = tuple(i.model_copy(update={"doc": ""}) for i in module.interfaces)
+    return module.model_copy(update={"purpose": "", "interfaces": interfaces})
+
+
+def requirements_of(board: Board, ids: Iterable[str]) -> list[Requirement]:
+    wanted = set(ids)
+    return [r for r in board.requirements.requirements if r.id in wanted]
+
+
+def paths_of(design: Design, ids: Collection[str]) -> list[str]:
+    """The modules that meet these requirements, or all if the design does not say."""
+    paths = [m.path for m in design.modules if not set(m.requirements).isdisjoint(ids)]
+    return paths or list(design.paths)
+
+
+def words(text: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]{2,}(?![a-z])|[^\W_][^\W_A-Z]+", text)}
+
+
+def nearest(lines: Sequence[str], topic: str, room: int) -> tuple[str, ...]:
+    """All the lines if they fit in `room` characters, or else those closest to the topic."""
+    if sum(map(len, lines)) <= room:
+        return tuple(lines)
+    wanted = words(topic)
+    kept = set()
+    for line in sorted(lines, key=lambda line: -len(words(line) & wanted) / (len(words(line)) + 1)):
+        if len(line) <= room:
+            kept.add(line)
+            room -= len(line)
+    return tuple(line for line in lines if line in kept)

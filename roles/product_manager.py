@@ -1,0 +1,227 @@
+"""The product manager turns the spec into requirements, and rules on disputed tests."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Literal
+
+from greensand.roles.brief import brief, paths_of, requirements_of, words
+from greensand.roles.desk import Desk, Seat, once_more, together
+from greensand.roles.documents import Design, Kind, Requirement, Requirements, Spec
+from greensand.roles.message import Record
+from greensand.roles.messages import Amendment, Dispute, Ruling
+from greensand.roles.ports import NoUsableReply, Unusable
+from greensand.roles.python.project_map import project_map
+from greensand.roles.python.test_files import cited
+from greensand.roles.reply_json import parse_document, schema_of
+from greensand.roles.spec_parts import Part, joined, parts_of, quoted_in, uncovered, words_for
+
+SEAT = Seat(
+    "product_manager",
+    reads=(Spec, Amendment, Requirements, Design, Dispute, Ruling),
+    publishes=(Requirements, Ruling),
+)
+_PIECE = 4000  # characters of a spec that is too long for one reply
+
+
+class _Item(Record):
+    quotes: tuple[str, ...]
+    text: str
+    criteria: tuple[str, ...] = ()
+    kind: Kind = "behaviour"
+
+
+class _Reply(Record):
+    title: str = ""
+    requirements: tuple[_Item, ...]
+    assumptions: tuple[str, ...] = ()
+    background: tuple[str, ...] = ()
+
+    @property
+    def quotes(self) -> list[str]:
+        return [quote for item in self.requirements for quote in item.quotes]
+
+
+class _Restated(Record):
+    requirement: str | None
+
+
+class _Decision(Record):
+    reason: str
+    quote: str = ""
+    decision: Literal["upheld", "withdrawn", "contradiction"]
+    amendment: str = ""
+
+
+class _Blame(Record):
+    reason: str
+    wrong: Literal["test", "code"]
+
+
+async def write_requirements(
+    desk: Desk, step: str, *, whole_spec: bool, skip: bool
+) -> Requirements:
+    spec = desk.board.spec_text
+    reply = None
+    if skip:  # Each part of the spec is a requirement as it stands.
+        parts = parts_of(spec)
+        parts = parts[len(_opening(parts)) :]
+        reply = _Reply(requirements=tuple(_Item(quotes=(p.prose,), text=p.prose) for p in parts))
+    elif not desk.model.small:
+        with suppress(NoUsableReply):
+            reply = await _ask(desk, step, spec, whole_spec)
+    reply = reply or await _ask_in_pieces(desk, step, spec)
+    items = enumerate(reply.requirements, 1)
+    document = Requirements(
+        title=reply.title or spec.lstrip("# ").split("\n")[0][:60],
+        requirements=tuple(Requirement(id=f"R{n}", **item.model_dump()) for n, item in items),
+        assumptions=reply.assumptions,
+        uncovered=tuple(part.prose for part in uncovered(spec, reply.quotes)),
+    )
+    if not document.testable:
+        raise NoUsableReply("The product manager found nothing in the spec that a test could show.")
+    return document
+
+
+async def _ask(desk: Desk, step: str, spec: str, whole_spec: bool, piece: bool = False) -> _Reply:
+    values = {
+        "spec": spec,
+        "piece": piece,
+        "amended": bool(desk.board.amendments) and not piece,
+        "project_map": project_map(desk.existing, spec, 2000),
+    }
+    how = {"schema": schema_of(_Reply), "needs": 300 + len(spec) // 5, "wants": 6000 + len(spec)}
+    request = desk.request(step, "requirements", values, stage="plan", **how)
+    parse = partial(_parse, spec=spec, changing=bool(desk.existing), piece=piece)
+    reply = await desk.model.ask(request, parse)
+    if whole_spec and (missed := uncovered(spec, [*reply.quotes, *reply.background])):
+        objection = (
+            f"No quote comes from these parts of the spec:\n\n{joined(missed)}\n\n"
+            "Reply with the whole object again, with each in a requirement or in background."
+        )
+        with suppress(NoUsableReply):
+            return await desk.model.ask(once_more(request, reply.model_dump(), objection), parse)
+    return reply
+
+
+def _parse(text: str, spec: str, changing: bool, piece: bool) -> _Reply:
+    reply = parse_document(text, _Reply)
+    items = []
+    for item in reply.requirements:
+        quotes = tuple(quote for quote in item.quotes if quoted_in(quote, spec))
+        if not quotes:
+            raise Unusable(
+                f"The requirement {item.text!r} has no quote that stands in the spec. "
+                "Quote the spec exactly, or leave out what it does not ask for."
+            )
+        kind = "behaviour" if item.kind == "unchanged" and not changing else item.kind
+        items.append(item.model_copy(update={"quotes": quotes, "kind": kind}))
+    if not piece and all(item.kind == "untestable" for item in items):
+        raise Unusable("`requirements` must hold at least one that a test can show.")
+    return reply.model_copy(update={"requirements": tuple(items)})
+
+
+async def _ask_in_pieces(desk: Desk, step: str, spec: str) -> _Reply:
+    parts = parts_of(spec)
+    if desk.model.small or len(spec) <= _PIECE:
+        opening = _opening(parts)
+        jobs = [
+            _restate(desk, f"{step}/part-{n}", part, opening if n == 1 else ())
+            for n, part in enumerate(parts[len(opening) :], 1)
+        ]
+    else:
+        jobs = [
+            _ask(desk, f"{step}/piece-{n}", piece, whole_spec=False, piece=True)
+            for n, piece in enumerate(_pieces(parts), 1)
+        ]
+    replies = await together(jobs)
+    return _Reply(
+        requirements=tuple(item for reply in replies for item in reply.requirements),
+        assumptions=tuple(line for reply in replies for line in reply.assumptions),
+    )
+
+
+def _pieces(parts: Sequence[Part]) -> list[str]:
+    groups: list[list[Part]] = [[]]
+    for part in parts:
+        if groups[-1] and len(joined([*groups[-1], part])) > _PIECE:
+            groups.append([])
+        groups[-1].append(part)
+    return [joined(group) for group in groups]
+
+
+def _opening(parts: Sequence[Part]) -> Sequence[Part]:
+    """A short first line only names the thing. It cannot be tested apart from what follows."""
+    first = parts[0].text
+    short = len(first.split()) <= 12 and not re.search(r"\w\(|>>>|^[-*\d]", first)
+    return parts[:1] if short and len(parts) > 1 else ()
+
+
+async def _restate(desk: Desk, step: str, part: Part, opening: Sequence[Part]) -> _Reply:
+    def parse(text: str) -> str:
+        restated = parse_document(text, _Restated).requirement or ""
+        if restated and len(words(restated) & words(part.text)) < len(words(restated)) / 4:
+            raise Unusable("That is not about the last text. Restate that text alone.")
+        return restated
+
+    how = {"schema": schema_of(_Restated), "needs": 80, "wants": 300 + len(part.prose)}
+    request = desk.request(step, "small/requirement", {"part": part.prose}, stage="plan", **how)
+    text = await desk.model.ask(request, parse)
+    if ">>>" in part.text:  # What has an example is never mere background.
+        text = text or part.prose
+    quotes = tuple(source.prose for source in (*opening, part))
+    return _Reply(requirements=(_Item(quotes=quotes, text=text),) if text else ())
+
+
+async def rule(desk: Desk, step: str, dispute: Dispute) -> Ruling:
+    board = desk.board
+    ids = cited(dispute.test) if dispute.origin == "qa" else ()
+    requirements = requirements_of(board, ids)
+    if desk.model.small and dispute.origin == "qa":
+        return await _blame(desk, step, dispute, words_for(board.spec_text, requirements))
+    may_amend = not any(ruling.amendment for ruling in board.rulings)
+
+    def parse(text: str) -> _Decision:
+        decision = parse_document(text, _Decision)
+        if decision.quote and not quoted_in(decision.quote, board.spec_text):
+            raise Unusable("`quote` does not stand in the spec. Give its exact words.")
+        if decision.decision == "withdrawn" and dispute.origin in ("user", "example"):
+            raise Unusable('This test cannot be withdrawn. Answer "upheld" or "contradiction".')
+        needs_quote = decision.decision == "contradiction" or (
+            decision.decision == "withdrawn" and dispute.origin == "project"
+        )
+        if needs_quote and not decision.quote:
+            raise Unusable("That decision needs the spec's words in `quote`.")
+        return decision
+
+    paths = paths_of(board.design, ids)
+    whole = {"spec": board.spec_text}
+    contexts = [
+        brief(board, requirements, paths, whole_spec=True) | ({} if requirements else whole),
+        {"spec": words_for(board.spec_text, requirements), "requirements": (), "design": None},
+    ]
+    values = {"dispute": dispute, "may_amend": may_amend}
+    request = desk.richest(
+        desk.request(step, "ruling", context | values, schema=schema_of(_Decision), needs=200)
+        for context in contexts
+    )
+    decision = await desk.model.ask(request, parse)
+    fields = decision.model_dump() | ({} if may_amend else {"amendment": ""})
+    return Ruling(test=dispute.test, origin=dispute.origin, **fields)
+
+
+async def _blame(desk: Desk, step: str, dispute: Dispute, spec: str) -> Ruling:
+    body = re.sub(r"(?m)^(from|import|def test).*\n?|^ {4}", "", dispute.test_source)
+    values = {"words": spec, "test": body.strip(), "failure": dispute.failure.split("\n")[0]}
+    request = desk.request(
+        step, "small/ruling", values, schema=schema_of(_Blame), needs=100, wants=250
+    )
+    blame = await desk.model.ask(request, partial(parse_document, cls=_Blame))
+    return Ruling(
+        test=dispute.test,
+        origin=dispute.origin,
+        decision="withdrawn" if blame.wrong == "test" else "upheld",
+        reason=blame.reason,
+        quote=spec,
+    )

@@ -1,0 +1,1 @@
+"""What the roles know of Python: its files, interfaces and tests. Code is only parsed."""

@@ -1,0 +1,85 @@
+"""Parses code that a model or a user wrote."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+
+from greensand.roles.ports import Unusable
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+
+def parse(source: str, path: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        line = (error.text or "").strip()
+        raise Unusable(f"{path}, line {error.lineno}: {error.msg}: {line}") from error
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise Unusable(f"{path} is not valid Python: {error}") from error
+
+
+def parse_or_empty(source: str) -> ast.Module:
+    try:
+        return parse(source, "")
+    except Unusable:
+        return ast.Module([], [])
+
+
+def first_line(node: ast.stmt) -> int:
+    return min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", []))])
+
+
+def lines_of(node: ast.stmt) -> range:
+    return range(first_line(node), (node.end_lineno or node.lineno) + 1)
+
+
+def text_of(source: str, node: ast.stmt) -> str:
+    span = lines_of(node)
+    return "\n".join(source.split("\n")[span.start - 1 : span.stop - 1])
+
+
+def definitions(
+    tree: ast.Module | ast.ClassDef, prefix: str = ""
+) -> Iterator[tuple[str, Definition]]:
+    """Functions, classes and methods, under dotted names."""
+    for node in tree.body:
+        if isinstance(node, Definition):
+            yield prefix + node.name, node
+            if isinstance(node, ast.ClassDef):
+                yield from definitions(node, f"{prefix}{node.name}.")
+
+
+def bound_names(node: ast.AST) -> set[str]:
+    """Every name that the code defines, assigns or imports, in any scope."""
+    names: set[str] = set()
+    for child in ast.walk(node):
+        match child:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                names.add(child.name)
+            case ast.Name(ctx=ast.Store()):
+                names.add(child.id)
+            case ast.Attribute(ctx=ast.Store()):
+                names.add(child.attr)
+            case ast.alias():
+                names.add(child.asname or child.name.partition(".")[0])
+            case ast.arg():
+                names.add(child.arg)
+    return names
+
+
+def used_names(node: ast.AST) -> set[str]:
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+
+
+def imports(source: str) -> list[tuple[str, str]]:
+    """Each absolute import as its module and the name taken from it, if any."""
+    found: list[tuple[str, str]] = []
+    for node in ast.walk(parse_or_empty(source)):
+        if isinstance(node, ast.Import):
+            found += [(alias.name, "") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            found += [(node.module, alias.name) for alias in node.names]
+    return found

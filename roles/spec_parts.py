@@ -1,0 +1,108 @@
+"""Ties quotes to the parts of a spec: its paragraphs and list items."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from greensand.roles.documents import Requirement
+
+_ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_RUN = 5  # letters in a row that count as shared wording
+
+
+@dataclass(frozen=True)
+class Part:
+    prose: str
+    text: str
+    """The prose with the code blocks, tables and examples that follow it."""
+    heading: str = ""
+
+
+@lru_cache(maxsize=8)
+def parts_of(spec: str) -> tuple[Part, ...]:
+    parts: list[Part] = []
+    heading, fresh = "", True
+    for block in _blocks(spec):
+        if re.match(r"#{1,6}\s[^\n]*$|[^\n]+\n(=+|-+)$", block):
+            heading, fresh = block, True
+        elif not fresh and re.match(r"\s*(```|~~~|>>>|\|)|\s{2,}|\t", block):
+            last = parts.pop()
+            parts.append(Part(last.prose, f"{last.text}\n{block}", heading))
+        elif _squash(block):
+            parts.append(Part(block, block, heading))
+            fresh = False
+    return tuple(parts) or (Part(spec, spec),)
+
+
+def _blocks(spec: str) -> list[str]:
+    blocks: list[list[str]] = [[]]
+    fence = ""
+    for line in spec.splitlines():
+        opening = _FENCE.match(line)
+        if fence:
+            blocks[-1].append(line)
+            if line.strip().startswith(fence):
+                fence = ""
+                blocks.append([])
+        elif opening:
+            fence = opening[1]
+            blocks.append([line])
+        elif re.match(r"#{1,6}\s", line):
+            blocks += [[line], []]
+        elif not line.strip():
+            blocks.append([])
+        elif _ITEM.match(line):
+            blocks.append([line])
+        else:
+            blocks[-1].append(line)
+    return ["\n".join(block) for block in blocks if block]
+
+
+def _squash(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+@lru_cache(maxsize=4096)
+def _runs(text: str) -> frozenset[str]:
+    letters = _squash(text)
+    return frozenset(letters[i : i + _RUN] for i in range(len(letters) - _RUN + 1))
+
+
+def quoted_in(quote: str, text: str) -> bool:
+    """Whether these are the text's words, give or take markup, case and a slip."""
+    runs = _runs(quote)
+    if len(runs) < 10:
+        return bool(_squash(quote)) and _squash(quote) in _squash(text)
+    return len(runs & _runs(text)) >= 0.8 * len(runs)
+
+
+def rests_on(part: Part, quotes: Iterable[str]) -> bool:
+    return any(quoted_in(q, part.text) or quoted_in(part.prose, q) for q in quotes)
+
+
+def uncovered(spec: str, quotes: Sequence[str]) -> list[Part]:
+    """Parts that no quote touches. A line that only leads into a list says nothing by itself."""
+    return [
+        part
+        for part in parts_of(spec)
+        if not rests_on(part, quotes) and not part.text.rstrip().endswith(":")
+    ]
+
+
+def words_for(spec: str, requirements: Iterable[Requirement], also: Sequence[str] = ()) -> str:
+    """The parts of the spec that these requirements rest on, under their headings."""
+    quotes = [*(quote for requirement in requirements for quote in requirement.quotes), *also]
+    return joined(part for part in parts_of(spec) if rests_on(part, quotes))
+
+
+def joined(parts: Iterable[Part]) -> str:
+    lines: list[str] = []
+    heading = ""
+    for part in parts:
+        if part.heading != heading:
+            heading = part.heading
+            lines.append(heading)
+        lines.append(part.text)
+    return "\n".join(lines)
