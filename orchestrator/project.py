@@ -21,15 +21,12 @@ PATCH = "change.patch"
 def project_files(run: Run, *, held_back: bool, source: Mapping[str, str] | None = None) -> Files:
     board, existing = run.board, run.existing
     source = board.source if source is None else source
-    tests = board.tests
-    if not held_back:
-        tests = {path: without(text, path, board.held_back) for path, text in tests.items()}
     ours: dict[str, str] = {
         **package_markers(board.design, existing.texts),
         **({} if existing else _packaging(run, source)),
         **source,
         **_project_tests(run),
-        **{path: text for path, text in tests.items() if _has_tests(run, path)},
+        **qa_files(run, held_back=held_back),
         **example_file(run),
     }
     ours |= board.given | board.kept
@@ -86,8 +83,15 @@ def example_file(run: Run) -> dict[str, str]:
     return {examples_path(run): examples.example_tests(board.spec, names | homes(board.design))}
 
 
-def _has_tests(run: Run, path: str) -> bool:
-    return any(test.startswith(f"{path}::") for test in run.board.cases)
+def qa_files(run: Run, *, held_back: bool) -> dict[str, str]:
+    board = run.board
+    hidden = [] if held_back else board.held_back
+    paths = {test.partition("::")[0] for test in board.cases if test not in hidden}
+    return {
+        path: without(text, path, hidden) if hidden else text
+        for path, text in board.tests.items()
+        if path in paths
+    }
 
 
 def _project_tests(run: Run) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from greensand.orchestrator import gates
 from greensand.orchestrator.failures import clip, group
+from greensand.orchestrator.project import qa_files
 from greensand.orchestrator.run import Run
 from greensand.orchestrator.suite import Suite
 from greensand.roles.messages import Failure, Gate, Verdict
@@ -34,7 +35,7 @@ def _tests(run: Run, source: Mapping[str, str], report: CheckReport, whole: bool
     suite = Suite(run)
     failing = suite.failing(report, held_back=whole)
     gate = gates.tests_gate(report, list(dict.fromkeys(function_id(t.id) for t in failing)))
-    texts = {**run.existing.texts, **run.board.tests, **run.board.given, **source}
+    texts = {**run.existing.texts, **qa_files(run, held_back=whole), **run.board.given, **source}
     failures = group(failing, texts, suite.about)
     if report.incomplete and not failures:
         failures = [Failure(summary=gate.detail, detail=clip(report.output, 1200))]

@@ -36,7 +36,7 @@ def run(*examples):
         output = io.StringIO()
         try:
             with contextlib.redirect_stdout(output):
-                exec(compile(code + "\\n", "<example>", "single"), names)
+                eval(compile(code + "\\n", "<example>", "single"), names)
         except Exception as raised:
             kinds = [kind.__name__ for kind in type(raised).__mro__]
             kind, _, text = (error or "").partition(":")
