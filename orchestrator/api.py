@@ -35,6 +35,7 @@ from greensand.sandbox.packages import screen
 
 StrPath = str | os.PathLike[str]
 OnEvent = Callable[[Entry], object]
+_REFUSALS: tuple[type[Exception], ...] = (*EXPECTED, OSError)
 
 
 async def build(
@@ -60,7 +61,7 @@ async def build(
                 run.pool.publish(USER, "tests", tests)
             run.pool.publish(USER, "spec", spec)
             return await _finish(run, workspace, journal)
-    except (*EXPECTED, OSError) as error:
+    except _REFUSALS as error:
         return _refused(error, workspace)
 
 
@@ -111,7 +112,7 @@ async def resume(
             if approve:
                 run.pool.publish(USER, step, Approved())
             return await _finish(run, workspace, journal)
-    except (*EXPECTED, OSError) as error:
+    except _REFUSALS as error:
         return _refused(error, workspace)
 
 
@@ -135,7 +136,7 @@ async def replay(
             return await _finish(
                 again, workspace, journal, lambda r: recording.compared(r, models.diverged)
             )
-    except (*EXPECTED, OSError) as error:
+    except _REFUSALS as error:
         return _refused(error, workspace)
 
 

@@ -90,7 +90,8 @@ def with_reviews(run: Run, checked: Checked) -> Checked:
     """The check with a gate for each reviewing role. One that has not answered has not agreed."""
     if not checked.verdict.green:
         return checked
-    gates, failures = list(checked.verdict.gates), []
+    gates = list(checked.verdict.gates)
+    failures: list[Failure] = []
     answers = {r.reviewer: r.objections for r in run.board.reviews if r.version == checked.version}
     for role in run.reviewers:
         objections = answers.get(role.name, ())

@@ -16,7 +16,7 @@ def assign(run: Run, failures: Sequence[Failure]) -> tuple[Assignment, ...]:
     shares: dict[str, tuple[list[str], list[Failure]]] = {}
     for failure in sorted(failures, key=lambda failure: _AUTHORITY.index(failure.origin)):
         suspects = _suspects(run, failure)
-        owners = [task.id for path in suspects if (task := graph.owner(path))] or [
+        owners = [owner.id for path in suspects if (owner := graph.owner(path))] or [
             graph.tasks[0].id
         ]
         # Without a traceback the cause is a guess, so such failures stay with one engineer.
@@ -24,7 +24,7 @@ def assign(run: Run, failures: Sequence[Failure]) -> tuple[Assignment, ...]:
         paths, theirs = shares.setdefault(task, ([], []))
         paths += suspects
         theirs.append(failure)
-    holders = {path: task.id for task in graph.tasks if task.id in shares for path in task.files}
+    holders = {path: t.id for t in graph.tasks if t.id in shares for path in t.files}
     uses = {module.path: module.uses for module in run.board.design.modules}
     assignments = []
     for task, (paths, theirs) in shares.items():

@@ -1,6 +1,5 @@
 """The product manager turns the spec into requirements, and rules on disputed tests."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,10 +11,20 @@ from greensand.roles.documents import Design, Kind, Requirement, Requirements, S
 from greensand.roles.message import Record
 from greensand.roles.messages import Amendment, Dispute, Ruling
 from greensand.roles.ports import NoUsableReply, Unusable
+from greensand.roles.python.claims import Claim, failed_claim
 from greensand.roles.python.project_map import project_map
 from greensand.roles.python.test_files import cited
 from greensand.roles.reply_json import parse_document, schema_of
-from greensand.roles.spec_parts import Part, joined, parts_of, quoted_in, uncovered, words_for
+from greensand.roles.spec_parts import (
+    Part,
+    joined,
+    opening,
+    parts_of,
+    prose_for,
+    quoted_in,
+    uncovered,
+    words_for,
+)
 
 SEAT = Seat(
     "product_manager",
@@ -54,9 +63,9 @@ class _Decision(Record):
     amendment: str = ""
 
 
-class _Blame(Record):
-    reason: str
-    wrong: Literal["test", "code"]
+class _Working(Record):
+    working: str
+    result: str
 
 
 async def write_requirements(
@@ -66,7 +75,7 @@ async def write_requirements(
     reply = None
     if skip:  # Each part of the spec is a requirement as it stands.
         parts = parts_of(spec)
-        parts = parts[len(_opening(parts)) :]
+        parts = parts[len(opening(parts)) :]
         reply = _Reply(requirements=tuple(_Item(quotes=(p.prose,), text=p.prose) for p in parts))
     elif not desk.model.small:
         with suppress(NoUsableReply):
@@ -125,10 +134,10 @@ def _parse(text: str, spec: str, changing: bool, piece: bool) -> _Reply:
 async def _ask_in_pieces(desk: Desk, step: str, spec: str) -> _Reply:
     parts = parts_of(spec)
     if desk.model.small or len(spec) <= _PIECE:
-        opening = _opening(parts)
+        lead = opening(parts)
         jobs = [
-            _restate(desk, f"{step}/part-{n}", part, opening if n == 1 else ())
-            for n, part in enumerate(parts[len(opening) :], 1)
+            _restate(desk, f"{step}/part-{n}", part, lead if n == 1 else ())
+            for n, part in enumerate(parts[len(lead) :], 1)
         ]
     else:
         jobs = [
@@ -151,14 +160,7 @@ def _pieces(parts: Sequence[Part]) -> list[str]:
     return [joined(group) for group in groups]
 
 
-def _opening(parts: Sequence[Part]) -> Sequence[Part]:
-    """A short first line only names the thing. It cannot be tested apart from what follows."""
-    first = parts[0].text
-    short = len(first.split()) <= 12 and not re.search(r"\w\(|>>>|^[-*\d]", first)
-    return parts[:1] if short and len(parts) > 1 else ()
-
-
-async def _restate(desk: Desk, step: str, part: Part, opening: Sequence[Part]) -> _Reply:
+async def _restate(desk: Desk, step: str, part: Part, lead: Sequence[Part]) -> _Reply:
     def parse(text: str) -> str:
         restated = parse_document(text, _Restated).requirement or ""
         if restated and len(words(restated) & words(part.text)) < len(words(restated)) / 4:
@@ -170,7 +172,7 @@ async def _restate(desk: Desk, step: str, part: Part, opening: Sequence[Part]) -
     text = await desk.model.ask(request, parse)
     if ">>>" in part.text:  # What has an example is never mere background.
         text = text or part.prose
-    quotes = tuple(source.prose for source in (*opening, part))
+    quotes = tuple(source.prose for source in (*lead, part))
     return _Reply(requirements=(_Item(quotes=quotes, text=text),) if text else ())
 
 
@@ -178,8 +180,10 @@ async def rule(desk: Desk, step: str, dispute: Dispute) -> Ruling:
     board = desk.board
     ids = cited(dispute.test) if dispute.origin == "qa" else ()
     requirements = requirements_of(board, ids)
-    if desk.model.small and dispute.origin == "qa":
-        return await _blame(desk, step, dispute, words_for(board.spec_text, requirements))
+    claim = failed_claim(dispute.test_source, dispute.failure) if desk.model.small else None
+    if claim and requirements:
+        spec = " ".join(prose_for(board.spec_text, requirement) for requirement in requirements)
+        return await _work_out(desk, step, dispute, claim, spec)
     may_amend = not any(ruling.amendment for ruling in board.rulings)
 
     def parse(text: str) -> _Decision:
@@ -197,7 +201,7 @@ async def rule(desk: Desk, step: str, dispute: Dispute) -> Ruling:
 
     paths = paths_of(board.design, ids)
     whole = {"spec": board.spec_text}
-    contexts = [
+    contexts: list[dict[str, object]] = [
         brief(board, requirements, paths, whole_spec=True) | ({} if requirements else whole),
         {"spec": words_for(board.spec_text, requirements), "requirements": (), "design": None},
     ]
@@ -211,17 +215,17 @@ async def rule(desk: Desk, step: str, dispute: Dispute) -> Ruling:
     return Ruling(test=dispute.test, origin=dispute.origin, **fields)
 
 
-async def _blame(desk: Desk, step: str, dispute: Dispute, spec: str) -> Ruling:
-    body = re.sub(r"(?m)^(from|import|def test).*\n?|^ {4}", "", dispute.test_source)
-    values = {"words": spec, "test": body.strip(), "failure": dispute.failure.split("\n")[0]}
-    request = desk.request(
-        step, "small/ruling", values, schema=schema_of(_Blame), needs=100, wants=250
-    )
-    blame = await desk.model.ask(request, partial(parse_document, cls=_Blame))
+async def _work_out(desk: Desk, step: str, dispute: Dispute, claim: Claim, spec: str) -> Ruling:
+    """A small model sides with whichever answer it is shown, so it is shown neither."""
+    how = {"schema": schema_of(_Working), "needs": 100, "wants": 300}
+    heard = any(ruling.test == dispute.test for ruling in desk.board.rulings)
+    values = {"words": spec, "call": claim.call}
+    request = desk.request(step, "small/ruling", values, temperature=0.8 if heard else 0.2, **how)
+    answer = await desk.model.ask(request, partial(parse_document, cls=_Working))
     return Ruling(
         test=dispute.test,
         origin=dispute.origin,
-        decision="withdrawn" if blame.wrong == "test" else "upheld",
-        reason=blame.reason,
+        decision="upheld" if claim.agrees_with(answer.result) else "withdrawn",
+        reason=f"Worked out from the spec, {claim.call} gives {answer.result}. {answer.working}",
         quote=spec,
     )

@@ -29,7 +29,7 @@ from greensand.roles.python.syntax import Function, parse
 from greensand.roles.python.test_files import cited
 from greensand.roles.reply_code import code_blocks
 from greensand.roles.reply_text import strip_reasoning
-from greensand.roles.spec_parts import parts_of, rests_on
+from greensand.roles.spec_parts import prose_for
 
 SEAT = Seat(
     "qa",
@@ -137,9 +137,7 @@ async def _one_requirement(
     )
     path = _path(desk, rules, name)
     # The examples are tests already. Shown here, they would only be copied.
-    words = " ".join(
-        p.prose for p in parts_of(board.spec_text) if rests_on(p, requirement.quotes[-1:])
-    )
+    words = prose_for(board.spec_text, requirement)
     design = design_for(board.design, paths_of(board.design, [requirement.id]))
     names = homes(design)
     named = [n for n in names if re.search(rf"\b{n}\b", words)] or list(names)
@@ -157,7 +155,7 @@ async def _one_requirement(
 
     values = {
         "imports": "\n".join(f"from {names[n]} import {n}" for n in named),
-        "words": words or requirement.text,
+        "words": words,
         "hint": "\n".join(hints),
     }
     request = desk.request(

@@ -97,6 +97,20 @@ def words_for(spec: str, requirements: Iterable[Requirement], also: Sequence[str
     return joined(part for part in parts_of(spec) if rests_on(part, quotes))
 
 
+def prose_for(spec: str, requirement: Requirement) -> str:
+    """The least that says what a requirement means: no examples, and no opening line."""
+    parts = [part for part in parts_of(spec) if rests_on(part, requirement.quotes)]
+    parts = [part for part in parts if part not in opening(parts_of(spec))] or parts
+    return " ".join(part.prose for part in parts) or requirement.text
+
+
+def opening(parts: Sequence[Part]) -> Sequence[Part]:
+    """A short first line only names the thing. It cannot be tested apart from what follows."""
+    first = parts[0].text
+    short = len(first.split()) <= 12 and not re.search(r"\w\(|>>>|^[-*\d]", first)
+    return parts[:1] if short and len(parts) > 1 else ()
+
+
 def joined(parts: Iterable[Part]) -> str:
     lines: list[str] = []
     heading = ""

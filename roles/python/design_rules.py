@@ -43,7 +43,7 @@ def accept(design: Design, board: Board, existing: Mapping[str, str]) -> Design:
             re.fullmatch(r"[\w.]+:[\w.]+", command.target) and command.target.split(":")[0] in known
         ):
             raise Unusable(
-                f"The command {command.name!r} needs a plain name and a module's function."
+                f"Command {command.name!r} needs a plain name and a module's function."
             )
     return design
 

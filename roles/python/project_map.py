@@ -68,7 +68,7 @@ def _title(path: str, files: Mapping[str, str], parsed: Mapping[str, _File]) -> 
 
 
 def _listing(paths: list[str], room: int) -> list[str]:
-    names = []
+    names: list[str] = []
     for path in paths:
         room -= len(path) + 2
         if room < 0:

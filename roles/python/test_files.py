@@ -54,7 +54,7 @@ def cited(test: str) -> tuple[str, ...]:
 
 def without(source: str, path: str, tests: Collection[str]) -> str:
     tree = parse_or_empty(source)
-    gone = [node for test, node in tests_in(tree, path).items() if test in tests]
+    gone: list[ast.stmt] = [node for test, node in tests_in(tree, path).items() if test in tests]
     for _, node in definitions(tree):
         if isinstance(node, ast.ClassDef) and all(child in gone for child in node.body):
             gone.append(node)

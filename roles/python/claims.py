@@ -1,0 +1,64 @@
+"""Reads a simple test as a claim, "this call gives that", so it can be worked out blind."""
+
+import ast
+import math
+from dataclasses import dataclass
+
+from greensand.roles.python.syntax import Function, parse_or_empty
+
+
+@dataclass(frozen=True)
+class Claim:
+    call: str
+    """With the statements that lead up to it."""
+    value: object = None
+    raises: str = ""
+
+    def agrees_with(self, answer: str) -> bool:
+        answer = answer.strip()
+        if self.raises:
+            return self.raises in answer or answer.lower().startswith(("raise", "error"))
+        if isinstance(self.value, str) and answer == self.value:
+            return True
+        try:
+            given = ast.literal_eval({"true": "True", "false": "False"}.get(answer, answer))
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return False
+        if isinstance(given, float) and isinstance(self.value, int | float):
+            return math.isclose(given, self.value)
+        return bool(given == self.value)
+
+
+def failed_claim(test_source: str, failure: str) -> Claim | None:
+    """The check that the failure quotes, or else the first. None if it is not that simple."""
+    tests = [node for node in parse_or_empty(test_source).body if isinstance(node, Function)]
+    setup: list[str] = []
+    claims: list[tuple[bool, Claim | None]] = []
+    for node in tests[-1].body if tests else ():
+        if isinstance(node, ast.Assert | ast.With):
+            line = test_source.split("\n")[node.lineno - 1].strip()
+            claims.append((line in failure, _claim(node, setup)))
+        else:
+            setup.append(ast.unparse(node))
+    return max(claims, key=lambda pair: pair[0])[1] if claims else None
+
+
+def _claim(node: ast.Assert | ast.With, setup: list[str]) -> Claim | None:
+    def call(code: ast.AST) -> str:
+        return "; ".join([*setup, ast.unparse(code)])
+
+    match node:
+        case ast.With([ast.withitem(ast.Call(ast.Attribute(attr="raises"), [error, *_]))], [only]):
+            return Claim(call(only), raises=ast.unparse(error))
+        case ast.Assert(ast.Compare(left, [ast.Eq() | ast.Is()], [right])):
+            if isinstance(right, ast.Call) and ast.unparse(right.func).endswith("approx"):
+                right = next(iter(right.args), right)
+            try:
+                return Claim(call(left), ast.literal_eval(right))
+            except (ValueError, TypeError):
+                return None
+        case ast.Assert(ast.UnaryOp(ast.Not(), ast.Call() as code)):
+            return Claim(call(code), False)
+        case ast.Assert(ast.Call() as code):
+            return Claim(call(code), True)
+    return None
