@@ -132,11 +132,9 @@ class Asking(Generic[T]):
     def _adapt(self, failure: CallFailed, sent: Request) -> None:
         if failure.remedy == "retry":
             self._turn += 1
-        elif failure.remedy == "drop_schema":
-            self._endpoint.takes_schema = False
         elif failure.remedy == "shorten":
             self._shorten(failure, sent)
-        else:
+        elif failure.remedy in ("give_up", "other_model"):
             if failure.remedy == "other_model":
                 self._endpoint.refusal = str(failure)
             self._endpoints.remove(self._endpoint)

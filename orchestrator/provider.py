@@ -71,7 +71,8 @@ class Endpoint:
         self._api_base = settings.api_base if self._provider == _split(main)[0] else None
         self._own_price = settings.prices.get(name) or settings.prices.get(self._bare)
         self._facts = self._look_up()
-        self.takes_schema = True
+        self._takes_schema = self._streams = True
+        self._has_streamed = False
         self.refusal: str | None = None
         """Why no request to it can succeed, once one has shown that."""
 
@@ -124,9 +125,31 @@ class Endpoint:
     ) -> Reply:
         """Send exactly one request. Raises CallFailed."""
         arguments = self._arguments(request, allowance)
-        stream, pieces, finish, usage = None, [], None, None
+        response = None
         try:
-            stream = await _litellm().acompletion(**arguments)
+            response = await _litellm().acompletion(**arguments)
+            if arguments["stream"]:
+                text, finish, usage = await self._read_stream(response, on_progress)
+            else:
+                text = "".join(choice.message.content or "" for choice in response.choices[:1])
+                finish = response.choices[0].finish_reason if response.choices else None
+                usage = getattr(response, "usage", None)
+        except CallFailed:
+            raise
+        except Exception as error:
+            failure = classify(error, self._provider, arguments, accepted=response is not None)
+            self._takes_schema &= failure.remedy != "drop_schema"
+            self._streams &= failure.remedy != "drop_stream"
+            raise failure from None
+        # A character can be split between two chunks, as a pair of surrogates.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return Reply(text, finish in ("length", "content_filter"), _tokens(usage))
+
+    async def _read_stream(
+        self, stream: Any, on_progress: Callable[[], None]
+    ) -> tuple[str, str | None, Any]:
+        pieces, finish, usage = [], None, None
+        try:
             if self._provider == "ollama_chat":
                 _mask_think_tags(stream)
             async for chunk in stream:
@@ -135,26 +158,16 @@ class Endpoint:
                 for choice in chunk.choices[:1]:
                     pieces.append(choice.delta.content or "")
                     finish = choice.finish_reason or finish
-        except Exception as error:
-            raise classify(
-                error,
-                self.name,
-                self._provider,
-                self._api_base,
-                accepted=stream is not None,
-                schema="response_format" in arguments,
-            ) from None
         finally:
-            if stream is not None:
-                with suppress(Exception):
-                    await stream.aclose()
+            with suppress(Exception):
+                await stream.aclose()
         # litellm makes up a "stop" for a stream that just ends.
         if not (stream.received_finish_reason or stream.intermittent_finish_reason):
+            # A server that answers in one piece, whatever it is asked, looks like this too.
+            self._streams &= self._has_streamed or any(pieces)
             raise CallFailed(f"{self.name} broke off its reply.", billed=True)
-        text = "".join(pieces).replace(_MASKED_THINK, "think>")
-        # A character can be split between two chunks, as a pair of surrogates.
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return Reply(text, finish in ("length", "content_filter"), _tokens(usage))
+        self._has_streamed = True
+        return "".join(pieces).replace(_MASKED_THINK, "think>"), finish, usage
 
     def _look_up(self) -> dict[str, Any]:
         table = _litellm().model_cost
@@ -180,8 +193,7 @@ class Endpoint:
             "api_base": self._api_base,
             "max_tokens": allowance,
             "temperature": request.temperature,
-            "stream": True,
-            "stream_options": {"include_usage": True},
+            "stream": self._streams,
             # The caller keeps the time. litellm makes a new client for each new value.
             "timeout": 24 * 3600,
             "max_retries": 0,
@@ -189,7 +201,9 @@ class Endpoint:
             "drop_params": True,
             "extra_headers": {"X-Greensand-Step": quote(request.step, safe="/:#@,=+[]()")},
         }
-        if request.schema and self.takes_schema:
+        if self._streams:
+            arguments["stream_options"] = {"include_usage": True}
+        if request.schema and self._takes_schema:
             schema = {"name": "reply", "schema": dict(request.schema), "strict": True}
             arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
         if self._provider in _OLLAMA:

@@ -2,15 +2,15 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Literal
+from typing import Any, Literal
 
 from greensand.orchestrator.redaction import redact
 
 # "give_up" is about this request, and "other_model" about all requests to the model.
-Remedy = Literal["retry", "shorten", "drop_schema", "give_up", "other_model"]
+Remedy = Literal["retry", "shorten", "drop_schema", "drop_stream", "give_up", "other_model"]
 
 _NO_QUOTA = r"insufficient_quota|credit balance|exceeded your current quota|insufficient.balance"
 _NO_KEY = r"missing credentials|api_key client option|missing \w+ api key|api key not valid"
@@ -38,15 +38,10 @@ class CallFailed(Exception):
 
 
 def classify(
-    error: Exception,
-    model: str,
-    provider: str,
-    api_base: str | None,
-    *,
-    accepted: bool,
-    schema: bool,
+    error: Exception, provider: str, sent: Mapping[str, Any], *, accepted: bool
 ) -> CallFailed:
-    """`accepted` is whether the server began its reply, and `schema` whether we sent one."""
+    """`sent` is the request's arguments, and `accepted` whether the server began its reply."""
+    model, api_base = sent["model"], sent["api_base"]
     chain = list(_causes(error))
     names = {type(cause).__name__ for cause in chain}
     status = getattr(error, "status_code", None) or 500
@@ -78,8 +73,10 @@ def classify(
     if status == 413 or "ContextWindowExceededError" in names or re.search(_OVERFLOW, clues):
         advice = "Set context_window to the model's real window."
         return failed("found the request too long", advice, "shorten")
-    if schema and not accepted and re.search(_SCHEMA, clues):
+    if "response_format" in sent and not accepted and re.search(_SCHEMA, clues):
         return failed("takes no JSON schema", "Allow a retry with --max-retries.", "drop_schema")
+    if sent["stream"] and status in (400, 422) and not accepted and re.search(r"\bstream", clues):
+        return failed("cannot stream", "Allow a retry with --max-retries.", "drop_stream")
     if 400 <= status < 500 and status not in (408, 409, 425, 499) and not accepted:
         return failed("refused the request", "Check --model and --api-base.", "give_up")
     rejected = any(name == "HTTPStatusError" for name in names) or _has_error_status(chain)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from greensand.orchestrator.errors import InvalidInput
@@ -47,8 +47,9 @@ def _count(value: object) -> object:
             return round(float(short[1]) * (1000 if short[2] == "k" else 1_000_000))
         if re.fullmatch(r"\d{1,3}(,\d{3})+", value):
             return value.replace(",", "")
-        if re.fullmatch(r"\d{1,3}\.\d{3}", value):
-            raise ValueError("expected a whole number without a point")
+    # In much of the world 100.000 is a hundred thousand, and TOML reads it as a hundred.
+    if re.fullmatch(r"\d{1,3}\.\d+", str(value)):
+        raise ValueError("expected a whole number without a point")
     return value
 
 
@@ -60,6 +61,15 @@ def _names(value: object) -> object:
     return [name.strip() for name in value.split(",") if name.strip()]
 
 
+def _role(name: str) -> str:
+    name = name.lower().replace("-", "_")
+    # Roles of the user's own may have any name, so only near misses are refused.
+    if name not in ROLES and (close := get_close_matches(name, ROLES, n=1, cutoff=0.8)):
+        raise ValueError(f"there is no role `{name}`; did you mean `{close[0]}`?")
+    return name
+
+
+RoleName = Annotated[str, AfterValidator(_role)]
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
 Tokens = Annotated[int, BeforeValidator(_count), Field(gt=0)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -92,6 +102,11 @@ class Gates(Section):
     mutation: Percent | None = None
     """The share of planted faults that the tests must catch. None only reports it."""
 
+    @field_validator("lint", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
 
 class Safeguards(Section):
     """Why a pass can be believed. Switch one off to measure what it is worth."""
@@ -112,7 +127,7 @@ class Safeguards(Section):
 class Team(Section):
     skip: Names = ()
     """Stages to leave out."""
-    prompts: dict[str, Path] = {}
+    prompts: dict[RoleName, Path] = {}
     """A role's name, and a file with instructions of your own for it."""
     house_rules: str = ""
     reviewer: bool = False
@@ -145,7 +160,7 @@ class Settings(BaseSettings):
     """Takes over where the usual model is stuck."""
     fallback_models: Names = ()
     """Tried in turn when a provider fails."""
-    models: dict[str, str] = {}
+    models: dict[RoleName, str] = {}
     """A role's name, and its own model."""
     prices: dict[str, Price] = {}
     """A model's name, and its price where litellm has none or yours differs."""
@@ -190,16 +205,6 @@ class Settings(BaseSettings):
         if "@" in parts.netloc or re.search("key|token|secret", parts.query, re.IGNORECASE):
             raise ValueError("it must not hold a key; use the provider's environment variable")
         return url.strip().rstrip("/")
-
-    @field_validator("models")
-    @classmethod
-    def _known_roles(cls, models: dict[str, str]) -> dict[str, str]:
-        models = {role.lower().replace("-", "_"): model for role, model in models.items()}
-        # Roles of the user's own may have any name, so only near misses are refused.
-        for role in models.keys() - ROLES:
-            if close := get_close_matches(role, ROLES, n=1, cutoff=0.8):
-                raise ValueError(f"there is no role `{role}`; did you mean `{close[0]}`?")
-        return models
 
 
 def load_settings(**flags: Any) -> Settings:

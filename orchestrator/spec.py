@@ -4,7 +4,6 @@ import ast
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,10 +14,12 @@ from greensand.roles.documents import Example, Spec
 
 _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+) *\n(?=[\w-]+ *[:=])"
-    r"(?:(?:[\w-]+ *[:=].*|[ \t#\[-].*|)\n)*?(?:\1|\.\.\.) *(?:\n|\Z)"
+    r"(?:(?:\w[\w-]* *[:=].*|[ \t#\[-].*|)\n)*?(?:\1|\.\.\.) *(?:\n|\Z)"
 )
-_PROMPT = re.compile(r"( *(?:> +)*(?:[-*+•] +|\d+[.)] +)?)>>>(?!>)( ?)(.*)")
-_INLINE = re.compile(r"( *(?:[-*+•] +|\d+[.)] +)?)`(>>> [^`]+)` *")
+_PROMPT = re.compile(r"( *(?:> +)*(?:[-*+•] +|\d+[.)] +|\"{3}|'{3})?)>>>(?!>)(.*)")
+_INLINE = re.compile(r"( *(?:[-*+•] +|\d+[.)] +)?)`([^`]+)`")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_QUOTES = ('"""', "'''")
 _FENCE = re.compile(r"(?:```|~~~)")
 _NEXT_ITEM = re.compile(r"(?:[-*+•]|\d+[.)]|#+) ")
 
@@ -27,6 +28,9 @@ _NEXT_ITEM = re.compile(r"(?:[-*+•]|\d+[.)]|#+) ")
 class _Found:
     line: int
     group: int
+    margin: str
+    inline: bool
+    """Written as inline code, in backticks."""
     source: list[str]
     want: list[str] = field(default_factory=list)
 
@@ -39,7 +43,7 @@ def read_spec(source: str | Path) -> Spec:
 def parse_spec(text: str) -> Spec:
     if len(text) > MAX_BYTES:
         raise InvalidInput("The spec is too large (over 1 MB). Shorten it, or split it up.")
-    text = redact(text.encode(errors="replace").decode())
+    text = redact(_COLOUR.sub("", text).encode(errors="replace").decode())
     text = plain_typography(unicodedata.normalize("NFC", unix_lines(text)))
     text = "\n".join(line.rstrip() for line in text.split("\n")).strip("\n") + "\n"
     text = _FRONT_MATTER.sub("", text).lstrip("\n")
@@ -56,49 +60,49 @@ def parse_spec(text: str) -> Spec:
     return Spec(text=text, examples=tuple(examples), skipped=tuple(skipped))
 
 
-def _find_examples(lines: list[str]) -> Iterator[_Found]:
+def _find_examples(lines: list[str]) -> list[_Found]:
+    examples: list[_Found] = []
     found: _Found | None = None
-    group, margin = -1, 0
-    after_prose, fenced = True, False
+    group, after_prose, fenced = -1, True, False
     quotes = ""  # Those of the docstring that we are in.
     for number, line in enumerate(lines, start=1):
         inline = _INLINE.fullmatch(line)
-        prompt = _PROMPT.fullmatch(inline[1] + inline[2] if inline else line)
-        if found and (prompt or _ends_output(line, margin, fenced, quotes)):
-            yield found
-            found = None
-        closes = bool(quotes) and line.endswith(quotes) and line.count(quotes) % 2 == 1
+        if inline and (inline[2].startswith(">>>") or (found and found.inline)):
+            line = inline[1] + inline[2]
+        closes = bool(quotes) and line.count(quotes) % 2 == 1 and line.endswith(quotes)
         if closes:
             line = line.removesuffix(quotes).rstrip()
 
-        if prompt and prompt[3].strip():
-            group += after_prose
-            after_prose, margin = False, len(prompt[1])
-            source = prompt[3].removesuffix(quotes) if closes else prompt[3]
-            found = _Found(number, group, [source.strip()])
-        elif found:
-            _extend(found, line[margin:] if not line[:margin].strip(" >") else line.lstrip())
+        if prompt := _PROMPT.fullmatch(line):
+            margin, source, found = prompt[1], prompt[2].strip(), None
+            if margin.endswith(_QUOTES):
+                margin, quotes = margin[:-3], margin[-3:]
+            if source and not source.startswith("#"):
+                group, after_prose = group + after_prose, False
+                found = _Found(number, group, margin, bool(inline), [source])
+                examples.append(found)
+        elif found and (output := _output(line, found.margin, fenced or bool(quotes))):
+            _extend(found, output)
         elif _FENCE.match(line.lstrip(" >")):
-            fenced, quotes = not fenced, ""
-        elif line.strip(" >"):
-            after_prose = after_prose or not (fenced and line.lstrip().startswith("#"))
-            if not closes:
-                quotes = next((q for q in ('"""', "'''") if line.count(q) % 2), "") or quotes
+            found, fenced, quotes = None, not fenced, ""
+        else:
+            found = None
+            is_comment = fenced and line.lstrip().startswith("#")
+            after_prose = after_prose or (bool(line.strip(" >")) and not is_comment)
+            quotes = quotes or next((q for q in _QUOTES if line.count(q) % 2), "")
         if closes:
-            quotes, after_prose = "", True
-            if found:
-                yield found
-                found = None
-    if found:
-        yield found
+            found, quotes, after_prose = None, "", True
+    return examples
 
 
-def _ends_output(line: str, margin: int, fenced: bool, quotes: str) -> bool:
-    text = line.lstrip(" >")
-    if not text or _FENCE.match(text) or text in ('"""', "'''", "</pre>", "</code></pre>"):
-        return True
-    outdented = len(line) - len(text) < margin
-    return outdented and (not (fenced or quotes) or bool(_NEXT_ITEM.match(text)))
+def _output(line: str, margin: str, in_code: bool) -> str:
+    """The line without the example's margin, or nothing if the example has ended."""
+    text = line.lstrip(" >" if ">" in margin else " ")
+    if _FENCE.match(text) or text in (*_QUOTES, "</pre>", "</code></pre>"):
+        return ""
+    if len(line) - len(text) >= len(margin):
+        return line[len(margin) :]
+    return text if in_code and not _NEXT_ITEM.match(text) else ""
 
 
 def _extend(found: _Found, line: str) -> None:

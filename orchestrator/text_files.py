@@ -31,9 +31,9 @@ _SPACES = str.maketrans("\u00a0\u202f\u2007\u2009", "    ", "\u200b\u2060\ufeff"
 
 def read_text(source: str | Path, what: str) -> str:
     """The text of a file, or of stdin for `-`. `what` names it in errors."""
-    name = f"The {what} on stdin" if source == "-" else f"The {what} {source}"
+    name = f"The {what} on stdin" if str(source) == "-" else f"The {what} {source}"
     try:
-        if source == "-":
+        if str(source) == "-":
             data = sys.stdin.buffer.read(MAX_BYTES + 1)
         else:
             with Path(source).expanduser().open("rb") as file:

@@ -40,7 +40,10 @@ class _Fence:
 
 
 def code_blocks(text: str) -> list[Block]:
-    lines = strip_reasoning(text).rstrip().split("\n")
+    text = strip_reasoning(text).rstrip()
+    if len(re.findall(r"(?m)^ *```", text)) % 2:  # The last fence may share a line with code.
+        text = re.sub(r"(?<=[^`\s])```\Z", "\n```", text)
+    lines = text.split("\n")
     fences = {
         number: _Fence(number, match[1], match[2], match[3].strip())
         for number, line in enumerate(lines)
@@ -85,11 +88,12 @@ def _fenced(
     language, path = _read_info(opening.info)
     first = lines[start + 1] if start + 1 < len(lines) else ""
     second = lines[start + 2] if start + 2 < len(lines) else ""
-    inner = path_in_label(first) if SEARCH.fullmatch(second) else path_in_comment(first)
-    if inner and not _is_heading_label(inner, language):
+    bare = (language == "python" and not first.startswith("--- ")) or SEARCH.fullmatch(second)
+    inner = path_in_comment(first) or (path_in_label(first) if bare else None)
+    if inner and not _has_likely_suffix(inner, language):
         inner = None
     path = path or path_in_label(above) or inner
-    if not path and (guess := path_in_sentence(above)) and _is_heading_label(guess, language):
+    if not path and (guess := path_in_sentence(above)) and _has_likely_suffix(guess, language):
         path = guess
     if path and language in _TERMINAL and not path.endswith((".sh", ".bash", ".ps1", ".env")):
         path = None
@@ -124,7 +128,7 @@ def _read_info(info: str) -> tuple[str, str | None]:
     return "python" if language in _PYTHON else language, path
 
 
-def _is_heading_label(path: str, language: str) -> bool:
+def _has_likely_suffix(path: str, language: str) -> bool:
     """Comments and sentences also name things such as `os.path`, so they need a likely suffix."""
     if language == "python":
         return path.endswith((".py", ".pyi"))

@@ -150,7 +150,7 @@ def _is_usage_example(block: Block, earlier: str) -> bool:
 def _resolved(path: str, known: Collection[str]) -> str:
     """`core.py` means `pkg/core.py`, if that is the only file that it can mean."""
     longer = {other for other in known if other.endswith(f"/{path}")}
-    return longer.pop() if path not in known and len(longer) == 1 else path
+    return longer.pop() if path.endswith(".py") and path not in known and len(longer) == 1 else path
 
 
 def _only_file_with(block: Block, contents: Mapping[str, str]) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import json_repair
@@ -16,7 +17,7 @@ D = TypeVar("D", bound=BaseModel)
 
 _MAX_CANDIDATES = 20
 _MAX_PROBLEMS = 6
-_OBJECT_START = re.compile(r"""\{(?=\s*(?:["'“}]|/[/*]|#|\w+\s*:))|\[(?=\s*[{"])""")
+_OBJECT_START = re.compile(r"""\{(?=\s*(?:["'“}]|/[/*]|#|\w+\s*:))|\[(?=\s*[{"])|(?m:^\[\s*\]$)""")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|[\[\]{}]')
 # The keywords that every server takes. pydantic still enforces the rest when the reply is read.
 _PORTABLE = ("type", "enum")
@@ -25,7 +26,7 @@ _PORTABLE = ("type", "enum")
 def parse_document(text: str, cls: type[D]) -> D:
     """The document in a reply, whatever prose, fences and slips of syntax surround it."""
     text = strip_reasoning(text)
-    schema = schema_of(cls)
+    schema = _cached_schema(cls)
     keys = list(schema.get("properties", ()))
     candidates = [_as_object(value, schema) for value in _json_values(text)]
     objects = [value for value in candidates if value is not None]
@@ -77,6 +78,9 @@ def schema_of(cls: type[BaseModel]) -> dict[str, Any]:
         return result
 
     return compact(full)
+
+
+_cached_schema = lru_cache(maxsize=64)(schema_of)
 
 
 def _json_values(text: str) -> Iterator[Any]:

@@ -68,7 +68,8 @@ def path_in_sentence(line: str) -> str | None:
 
 
 def _undecorated(name: str) -> str:
-    name = re.sub(r"^\[([^\]]+)\]\(.*\)$", r"\1", name.strip()).replace("\\_", "_")
+    name = re.sub(r"^\[([^\]]+)\]\(.*\)$", r"\1", name.strip())
+    name = re.sub(r"(?<!_)\\__(?=init|main)", "/__", name).replace("\\_", "_")  # Markdown's escapes
     while True:
         bare = _LEAD.sub("", name.strip(_DECORATION))
         bare = re.sub(r"^-{2,}\s+|\s-{2,}$|(?<=[\w`*])\.$", "", bare)

@@ -25,7 +25,7 @@ def _after_lone_closing_tag(text: str) -> str:
         before, after = text[: tag.start()], text[tag.end() :]
         line, rest = before.rpartition("\n")[2], after.partition("\n")[0].strip()
         in_fence = len(_FENCE.findall(before)) % 2
-        in_string = line.count('"') % 2 or before.count('"""') % 2
+        in_string = re.sub(r"\\.", "", line).count('"') % 2 or before.count('"""') % 2
         paired = tag[0].replace("/", "") in before
         named = line.endswith(("`", "'")) or rest.startswith(('"', "'"))
         if not (in_fence or in_string or paired or named):

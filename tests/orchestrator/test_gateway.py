@@ -54,6 +54,24 @@ async def test_a_server_that_rejects_the_schema_is_not_sent_one_again(tmp_path):
 
 
 @every_wire
+async def test_a_server_that_refuses_to_stream_is_asked_for_whole_replies(tmp_path, wire):
+    refusal = Fault(400, "Your organization must be verified to stream this model")
+    with rig(tmp_path, lambda sent: refusal if sent.body.get("stream") else "good", wire) as r:
+        assert [await r.ask(step) for step in "ab"] == ["good", "good"]
+        assert (len(r.server.requests), r.gateway.usage.tokens) == (3, r.server.billed_tokens)
+
+
+async def test_a_server_that_ignores_the_request_to_stream_still_works(tmp_path):
+    def script(sent):
+        sent.body["stream"] = False
+        return "good"
+
+    with rig(tmp_path, script) as r:
+        assert [await r.ask(step) for step in "ab"] == ["good", "good"]
+        assert len(r.server.requests) == 3
+
+
+@every_wire
 async def test_always_500_is_tried_exactly_as_often_as_allowed_and_costs_nothing(tmp_path, wire):
     with rig(tmp_path, in_turn(Fault(500, "Out of order")), wire, max_retries=2) as r:
         with pytest.raises(ProviderError, match="failed: Out of order"):
