@@ -43,7 +43,7 @@ Offset = Annotated[int, Option(metavar="N", min=0, help="Skip the first N tasks.
 Subset = Annotated[int | None, Option(metavar="N", min=1, help="Only N tasks, drawn by --seed.")]
 Seed = Annotated[int, Option(metavar="N", help="The seed of --subset.")]
 Timeout = Annotated[
-    float | None, Option(metavar="SECONDS", help="For one sample's hidden tests. Set by the suite.")
+    float | None, Option(metavar="SECONDS", help="For a hidden test. The suite has a default.")
 ]
 Containers = Annotated[
     int | None, Option("--jobs", "--workers", metavar="N", min=1, help="Containers at once.")

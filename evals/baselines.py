@@ -19,6 +19,7 @@ from greensand.roles.python.syntax import definitions, parse_or_empty
 from greensand.roles.reply_code import parse_changes
 from greensand.sandbox.options import CheckOptions
 
+EXAMPLE_TESTS = "tests/test_spec_examples.py"
 OWN_TESTS = "tests/test_own.py"
 _FIX_TEMPERATURE = 0.8
 _FAILURES_SHOWN = 5
@@ -117,7 +118,7 @@ async def _check(attempt: Attempt, files: Files) -> _Version:
         for name, _ in definitions(parse_or_empty(text))
     }
     homes |= {name: module_name(task.paths[0]) for name in task.names}
-    project = {**files, examples.PATH: examples.example_tests(parse_spec(task.spec), homes)}
+    project = {**files, EXAMPLE_TESTS: examples.example_tests(parse_spec(task.spec), homes)}
     options = CheckOptions(
         timeout=settings.check_timeout,
         test_timeout=settings.test_timeout,
@@ -130,7 +131,7 @@ async def _check(attempt: Attempt, files: Files) -> _Version:
     failures += [f"{test.id}: {test.exception}: {test.message[:800]}" for test in failed]
     if report.tests and report.incomplete:
         failures.append(report.incomplete)
-    wrong_examples = sum(test.id.startswith(examples.PATH) for test in failed)
+    wrong_examples = sum(test.id.startswith(EXAMPLE_TESTS) for test in failed)
     return _Version(files, failures, (wrong_examples, len(failures)), report.counts.passed > 0)
 
 

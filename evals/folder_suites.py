@@ -19,7 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 class _TaskFile(BaseModel, extra="forbid"):
     format: Literal[1] = 1
     packages: tuple[str, ...] = ()
-    timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
+    timeout: float = Field(default=60, gt=0, allow_inf_nan=False)
 
 
 class _ExerciseFiles(BaseModel):
@@ -77,8 +77,8 @@ def _each(root: Path, places: list[str], marker: str, read: Callable[[Path], Tas
 
 
 def _own_task(folder: Path) -> Task:
-    options = _config(_TaskFile, folder / "task.toml") if (folder / "task.toml").exists() else None
-    options = options or _TaskFile()
+    path = folder / "task.toml"
+    options = _config(_TaskFile, path) if path.exists() else _TaskFile()
     files = as_text(read_project(folder))
     tests = {path: text for path, text in files.items() if path.startswith("tests/")}
     select = _test_files(tests)

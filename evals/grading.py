@@ -1,6 +1,7 @@
 """Runs the hidden tests. Each verdict is an outcome and a detail."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from contextlib import aclosing
@@ -11,10 +12,12 @@ from greensand.evals.samples import Sample
 from greensand.evals.tasks import SOLUTION, Files, Pytest, Script, Task, as_bytes
 from greensand.roles.python.paths import off_limits
 from greensand.sandbox import CheckOptions, CheckReport, PackageError, ProjectError, Sandbox
+from greensand.sandbox.results import ProgramResult
 
 Verdict = tuple[Outcome, str]
 
 _PROJECTS_AT_ONCE = 16
+_STARVED = 9  # Near ten times its limit, the sandbox ends a program that never got its share.
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "timeout": "timeout"}
 
 # The solution runs as an imported module, so its `__main__` block does not, as in human-eval.
@@ -87,17 +90,30 @@ async def _scripts(
     timeout: float,
     isolate: bool,
 ) -> AsyncGenerator[tuple[Sample, Verdict], None]:
-    under_way: dict[int, Sample] = {}
+    def run(programs: Iterable[str]) -> AsyncGenerator[ProgramResult, None]:
+        return sandbox.run_programs(programs, timeout=timeout, packages=packages, isolate=isolate)
 
     def programs() -> Iterator[str]:
         for index, sample in enumerate(samples):
-            under_way[index] = sample
+            under_way[index] = sample, time.monotonic()
             yield _program(sample)
 
-    results = sandbox.run_programs(programs(), timeout=timeout, packages=packages, isolate=isolate)
-    async with aclosing(results):
-        async for index, outcome, detail in results:
-            yield under_way.pop(index), (_OUTCOMES.get(outcome, "failed"), detail[-1000:].strip())
+    under_way: dict[int, tuple[Sample, float]] = {}
+    starved = []
+    async with aclosing(run(programs())) as results:
+        async for result in results:
+            sample, started = under_way.pop(result.index)
+            if result.outcome == "timeout" and time.monotonic() - started > _STARVED * timeout:
+                starved.append(sample)
+            else:
+                yield sample, _verdict(result)
+    for sample in starved:  # Once more, with no other sample beside it.
+        [result] = [result async for result in run([_program(sample)])]
+        yield sample, _verdict(result)
+
+
+def _verdict(result: ProgramResult) -> Verdict:
+    return _OUTCOMES.get(result.outcome, "failed"), result.detail[-1000:].strip()
 
 
 def _program(sample: Sample) -> str:
@@ -145,7 +161,7 @@ async def _project(sample: Sample, sandbox: Sandbox) -> Verdict:
         detail = f"{len(bad)} of {len(report.tests)} tests, such as {first.id}: {cause}"
         return "timeout" if late else "failed", detail
     if report.incomplete or not counts.passed:
-        late_start = "time limit" in report.incomplete
+        late_start = "stopped after" in report.incomplete
         return "timeout" if late_start else "failed", report.incomplete or "No test passed."
     if skipped := _skipped(report):
         # Code can make a test skip. Only those that the reference skips too are excused.
@@ -161,7 +177,9 @@ async def _check(task: Task, files: Files, sandbox: Sandbox) -> CheckReport:
     assert isinstance(hidden, Pytest)
     project = {**_source(files, task), **hidden.files}
     options = CheckOptions(
-        timeout=task.timeout,
+        # Only the limit on one test is blind to a busy machine, so the whole run's is generous.
+        test_timeout=task.timeout,
+        timeout=max(120, 5 * task.timeout),
         packages=task.packages,
         select=hidden.select,
         lint=False,

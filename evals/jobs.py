@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import re
 import time
 import traceback
 from collections.abc import Callable
@@ -27,6 +28,9 @@ from greensand.roles.message import Record
 from greensand.roles.ports import NoUsableReply
 from greensand.sandbox import Sandbox
 from greensand.sandbox.errors import SandboxError
+
+# A build's advice. An evaluation goes on by its own command.
+_RESUME = re.compile(r" Go on (?:later )?with `greensand resume`[^.]*\.")
 
 
 @dataclass(frozen=True)
@@ -69,11 +73,15 @@ async def run_job(
                 )
                 solution = await _solve(job, attempt)
             saved = Saved(solution=solution, seconds=time.monotonic() - started)
-            if job.short and solution.out_of_budget and saved.seconds < settings.max_time:
+            cramped = job.short and solution.out_of_budget and saved.seconds < settings.max_time
+            # Only journaled work can go on later. Spend outside it would be paid for twice.
+            if cramped and not (solution.tokens or solution.cost_usd):
                 return row_of(job, folder, "unfunded", "The total budget ran out.", saved)
             write_whole(folder / SOLUTION_FILE, [redact(json.dumps(saved.model_dump())).encode()])
-        if not saved.solution.files and job.strategy != REFERENCE:
+        if not saved.solution.files:
             return row_of(job, folder, "no_solution", saved.solution.stopped, saved)
+        if lacking := set(job.task.brief.paths) - saved.solution.files.keys():
+            return row_of(job, folder, "no_solution", f"It has no {min(lacking)}.", saved)
         sample = Sample(job.task, job.sample, saved.solution.files, job.strategy == REFERENCE)
         return row_of(job, folder, *await grade_one(sample, sandbox), saved)
     except ProviderError as error:
@@ -98,9 +106,9 @@ def row_of(job: Job, folder: Path, outcome: Outcome, detail: str, saved: Saved |
         sample=job.sample,
         passed=outcome == "passed",
         outcome=outcome,
-        detail=detail,
+        detail=_RESUME.sub("", detail),
         green=solution.green,
-        stopped=solution.stopped,
+        stopped=_RESUME.sub("", solution.stopped),
         seconds=round(saved.seconds if saved else _elapsed(folder), 3),
         rounds=solution.rounds,
         **spend_in(folder, solution),

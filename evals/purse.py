@@ -1,60 +1,53 @@
 """The total budget. A sample's whole ceiling is set aside before it starts, wherever it runs."""
 
-import math
-from dataclasses import dataclass
+from fractions import Fraction
 
 from greensand.orchestrator.settings import Settings
 
 Key = tuple[str, int]
 
 
-@dataclass(frozen=True)
-class Amount:
-    tokens: float = 0
-    cost: float = 0
+class _Account:
+    """One currency. Fractions, so that many holds and releases leave no rounding behind."""
 
-    def __add__(self, other: "Amount") -> "Amount":
-        return Amount(self.tokens + other.tokens, self.cost + other.cost)
+    def __init__(self, total: float | None, each: float | None) -> None:
+        self.each = each
+        self._free = None if total is None else Fraction(total)
+        self._taken: dict[Key, Fraction] = {}
+
+    def take(self, key: Key, amount: float | None) -> None:
+        """Replace what a sample has spent or holds."""
+        if self._free is not None:
+            self._free += self._taken.get(key, 0) - Fraction(amount or 0)
+            self._taken[key] = Fraction(amount or 0)
+
+    def room(self, key: Key) -> float | None:
+        """The sample's ceiling, which covers what it spent in earlier commands too."""
+        if self._free is None:
+            return self.each
+        left = float(self._free + self._taken.get(key, 0))
+        return left if self.each is None else min(left, self.each)
 
 
 class Purse:
     def __init__(self, tokens: int | None, cost: float | None, settings: Settings) -> None:
-        self._total = Amount(_limit(tokens), _limit(cost))
-        self._each = Amount(settings.max_tokens, _limit(settings.max_cost))
+        self._tokens = _Account(tokens, settings.max_tokens)
+        self._cost = _Account(cost, settings.max_cost)
         self._settings = settings
-        self._spent: dict[Key, Amount] = {}
-        self._held: dict[Key, Amount] = {}
 
     def settle(self, key: Key, tokens: int, cost: float | None) -> None:
         """Note all that a sample has spent so far, and free the rest of what it held."""
-        self._held.pop(key, None)
-        self._spent[key] = Amount(tokens, cost or 0)
+        self._tokens.take(key, tokens)
+        self._cost.take(key, cost)
 
     def covers(self, key: Key) -> bool:
         """Whether a sample's full budget fits beside those under way."""
-        return self._room(key) == self._each
+        return all(account.room(key) == account.each for account in (self._tokens, self._cost))
 
     def hold(self, key: Key) -> Settings | None:
         """Set aside the sample's budget, or all that is left. None if nothing is."""
-        room = self._room(key)
-        if room.tokens < 1 or room.cost < 0 or room.cost == 0 < self._each.cost:
+        tokens, cost = int(self._tokens.room(key) or 0), self._cost.room(key)
+        if tokens < 1 or (cost is not None and cost < 0):
             return None
-        self._held[key] = room
-        cost = None if room.cost == math.inf else room.cost
-        return self._settings.model_copy(update={"max_tokens": int(room.tokens), "max_cost": cost})
-
-    def _room(self, key: Key) -> Amount:
-        # A ceiling covers what the sample spent in earlier commands too.
-        others = sum((a for k, a in (self._spent | self._held).items() if k != key), Amount())
-        return Amount(
-            min(self._each.tokens, _less(self._total.tokens, others.tokens)),
-            min(self._each.cost, _less(self._total.cost, others.cost)),
-        )
-
-
-def _limit(value: float | None) -> float:
-    return math.inf if value is None else value
-
-
-def _less(total: float, used: float) -> float:
-    return total if total == math.inf else total - used
+        self.settle(key, tokens, cost)
+        return self._settings.model_copy(update={"max_tokens": tokens, "max_cost": cost})

@@ -27,7 +27,7 @@ T = TypeVar("T")
 Change = tuple[str, int, bytes | None]
 """A file's name, and its bytes from an offset on. None deletes it."""
 
-_ANSWER_SECONDS = 60
+_ANSWER_SECONDS = 30
 _loops: list[asyncio.AbstractEventLoop] = []
 _starting = threading.Lock()
 
@@ -85,6 +85,7 @@ class _Link:
     def claim(self) -> None:
         for name, data in self._ask("claim", []).items():
             write_whole(self.folder / name, [data])
+            self._sent[name] = (0, 0)
 
     def on_event(self, entry: Entry) -> None:
         if isinstance(entry.message, CallReserved | CallSettled):

@@ -53,7 +53,8 @@ class Task:
     reference: Files | None = field(repr=False)
     packages: tuple[str, ...] = ()
     """All that the tests and the solution need."""
-    timeout: float = 120
+    timeout: float = 60
+    """Seconds for a script, or for each pytest test."""
 
     @property
     def id(self) -> str:

@@ -1,15 +1,20 @@
 """The whole pipeline as a strategy."""
 
+import shutil
+
 from greensand.evals.attempt import Attempt, Solution
 from greensand.evals.store import JOURNAL
 from greensand.evals.tasks import as_text
 from greensand.orchestrator import build, resume
+from greensand.orchestrator.calls import usage_of
 from greensand.orchestrator.errors import InvalidInput, ProviderError
 from greensand.orchestrator.journal import read_journal
+from greensand.orchestrator.result import Started
 from greensand.orchestrator.spec import parse_spec
 from greensand.sandbox.errors import SandboxError
 from greensand.sandbox.project import read_project
 
+_NO_LIMIT = 1e9
 _ERRORS = {"provider_error": ProviderError, "sandbox_error": SandboxError, "invalid": InvalidInput}
 _MAY_CHANGE = {"api_base", "max_tokens", "max_cost", "max_retries", "stall_timeout", "sandbox"}
 
@@ -25,10 +30,15 @@ async def team(attempt: Attempt) -> Solution:
             "review": False,
         }
     )
-    if journal.exists() and read_journal(journal):
+    entries = read_journal(journal) if journal.exists() else []
+    if usage_of(entries).tokens:
         changes = settings.model_dump(include=_MAY_CHANGE)
+        starts = (entry.message for entry in entries if isinstance(entry.message, Started))
+        if settings.max_cost is None and any(start.settings.get("max_cost") for start in starts):
+            changes["max_cost"] = _NO_LIMIT  # None would keep the ceiling of the earlier try.
         result = await resume(folder, sandbox=attempt.sandbox, on_event=attempt.on_event, **changes)
     else:
+        shutil.rmtree(folder, ignore_errors=True)  # An earlier try that paid for nothing.
         spec = parse_spec(attempt.task.spec)
         result = await build(spec, folder, settings, attempt.on_event, sandbox=attempt.sandbox)
     if error := _ERRORS.get(result.status):
