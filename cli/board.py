@@ -57,7 +57,7 @@ class Board:
         rows: list[list[RenderableType]] = []
         for role in dict.fromkeys([*ROLES, *spent, *(role for role, _ in asking)]):
             steps = [
-                f"{step} {wording.duration(now - since)}"
+                f"{wording.step_name(role, step)} {wording.duration(now - since)}"
                 for (who, step), since in asking.items()
                 if who == role
             ]

@@ -13,7 +13,7 @@ from greensand.cli.errors import diagnosis
 from greensand.cli.output import console, print_json, say
 from greensand.cli.signals import Interrupted
 from greensand.cli.summary import summary
-from greensand.orchestrator.errors import StorageError
+from greensand.orchestrator.errors import InvalidInput, StorageError
 from greensand.orchestrator.reports import ci_formats, save
 from greensand.orchestrator.result import CheckResult, Result
 
@@ -78,4 +78,4 @@ def _refuse_unwritable(path: Path) -> None:
     path = path.absolute()
     nearest = next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
     if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
-        raise StorageError(f"Cannot write {path}, because of {nearest}. Name another file.")
+        raise InvalidInput(f"Cannot write {path}, because of {nearest}. Name another file.")

@@ -11,6 +11,7 @@ from greensand.orchestrator.reports.wording import (
     first_line,
     percent,
     role_name,
+    step_name,
     tally,
 )
 from greensand.orchestrator.result import Started
@@ -37,10 +38,11 @@ def _words(message: Message, every_call: bool) -> str:
         case Started():
             return f"model {message.settings.get('model') or 'as recorded'}"
         case CallSettled(reply=None):
-            return f"{message.step} failed: {message.error}"
+            return f"call {step_name(message.role, message.step)} failed: {message.error}"
         case CallSettled() if every_call:
             attempt = f" (attempt {message.attempt})" if message.attempt > 1 else ""
-            return f"{message.step}{attempt}: {count(message.tokens, 'token')}"
+            step = step_name(message.role, message.step)
+            return f"call {step}{attempt}: {count(message.tokens, 'token')}"
         case documents.Requirements():
             return f"{count(len(message.requirements), 'requirement')} for {message.title}"
         case documents.Design():
@@ -50,7 +52,7 @@ def _words(message: Message, every_call: bool) -> str:
         case messages.SourceChanged() if message.cause != "tidied":
             verb = {"written": "wrote", "edited": "kept your edits to"}.get(message.cause)
             return f"{verb or message.cause} {', '.join(message.files)}"
-        case messages.TestsAdmitted():
+        case messages.TestsAdmitted() if message.cases:
             held = sum(case.held_back for case in message.cases)
             kind = "test" if message.purpose == "first" else f"{message.purpose} test"
             return f"wrote {count(len(message.cases), kind)}" + f", {held} held back" * bool(held)

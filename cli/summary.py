@@ -86,7 +86,8 @@ def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
         rows["Replay"] = [styled(f"{outcome} the recorded run", "yellow" * result.diverged)]
     if result.usage.calls:
         rounds = f", {wording.count(result.rounds, 'fix round')}" if result.rounds else ""
-        rows["Spend"] = [styled(wording.spend(result.usage) + rounds)]
+        label = "Spend" if result.diverged is None else "Recorded"
+        rows[label] = [styled(wording.spend(result.usage) + rounds)]
     report = folder / ".greensand" / "report.html"
     if result.out and result.status != "invalid" and report.is_file():
         rows["Report"] = [styled(str(report))]

@@ -8,7 +8,7 @@ from typing import TypeVar
 from greensand.orchestrator.calls import Call, CallSettled, usage_of
 from greensand.orchestrator.journal import Entry
 from greensand.orchestrator.reports import wording
-from greensand.orchestrator.result import Finished, Result, Started
+from greensand.orchestrator.result import Finished, Result
 from greensand.roles.message import Message
 from greensand.roles.messages import Checked, RoundStarted, SourceChanged
 
@@ -28,7 +28,8 @@ def outcome(entries: Sequence[Entry]) -> Result:
     for entry in reversed(entries):
         if isinstance(entry.message, Finished):
             return entry.message.result
-        if isinstance(entry.message, Started):
+        # A resume that was refused before it did anything leaves the verdict standing.
+        if isinstance(entry.message, Call | SourceChanged | Checked):
             break
     result = Result(
         status="interrupted",

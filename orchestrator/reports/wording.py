@@ -37,6 +37,11 @@ def role_name(role: str) -> str:
     return "QA" if role == "qa" else role.replace("_", " ").capitalize()
 
 
+def step_name(role: str, step: str) -> str:
+    """For a place that already names the role."""
+    return step.removeprefix(f"{role}/")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -1,10 +1,13 @@
 import json
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from greensand.cli.main import run
+from tests.cli.team import SPEC, team
+from tests.support.model_server import ModelServer
 
 
 @dataclass
@@ -38,3 +41,17 @@ def greensand(capsys):
         return Ran(code, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def model(engine, monkeypatch):
+    """The scripted team as the user's model, and its spec in spec.md."""
+    Path("spec.md").write_text(SPEC)
+    # The safeguards have tests of their own, and each costs a container here.
+    off = ("red_first", "held_back", "late_tests", "flaky", "final_run")
+    lines = ["[safeguards]", "mutants = 0", *(f"{name} = false" for name in off)]
+    Path("greensand.toml").write_text("\n".join(lines))
+    with ModelServer(team) as server:
+        for name, value in server.settings().items():
+            monkeypatch.setenv(f"GREENSAND_{name.upper()}", value)
+        yield server

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,22 @@ def test_the_workflow_lists_the_specs_that_were_added_or_changed():
         {"path": "specs/café list.md", "name": "specs-caf-list-md"},
         {"path": "specs/changed.md", "name": "specs-changed-md"},
     ]
+
+
+def test_the_action_builds_a_spec_whatever_its_name(model):
+    Path("spec.md").rename("-a $(spec).md")
+    Path("temp").mkdir()
+    Path("temp/greensand").symlink_to(sys.prefix)
+    done, outputs = run_step(
+        yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"],
+        "build",
+        RUNNER_TEMP=str(Path("temp").absolute()),
+        GITHUB_STEP_SUMMARY="summary.md",
+        INPUT_SPEC="-a $(spec).md",
+        INPUT_OUT="my out",
+        INPUT_MAX_TIME="9 minutes",
+        INPUT_MAX_COST="",
+    )
+    assert (done.returncode, outputs["status"]) == (0, "passed"), done.stderr
+    assert json.loads(Path(outputs["result"]).read_text())["out"] == "my out"
+    assert "greensand: Passed" in Path("summary.md").read_text()

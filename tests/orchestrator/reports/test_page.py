@@ -99,10 +99,12 @@ def test_a_killed_run_is_never_shown_as_passed(tmp_path):
     assert "untested" in sections["requirements"]
 
 
-def test_a_verdict_from_before_the_last_resume_is_not_shown(tmp_path):
+def test_a_verdict_stands_until_a_resume_does_some_work(tmp_path):
     record_run(tmp_path)
     with Journal.open(tmp_path / ".greensand" / "journal.jsonl") as journal:
         journal.append("orchestrator", "", Started(run_id="r", version="0", settings={}))
+        assert "Passed" in page_of(tmp_path).sections["verdict"]
+        journal.append("user", "", SourceChanged(files={"scores.py": ""}, cause="edited"))
     assert "no verdict" in page_of(tmp_path).sections["verdict"]
 
 
