@@ -41,7 +41,7 @@ class Board:
         if not started:
             return self._grid([self._spinner, "Starting the sandbox"])
         now = entries[-1].elapsed + time.monotonic() - self._heard
-        return Group("", self._roles(entries, now), "", self._meters(entries, started, now))
+        return Group("", self._roles(entries, now), self._meters(entries, started, now))
 
     def _roles(self, entries: list[Entry], now: float) -> Table:
         asking: dict[tuple[str, str], float] = {}
@@ -69,6 +69,7 @@ class Board:
                     styled(", ".join(steps), "cyan") if steps else styled(tokens, "dim"),
                 ]
             )
+        rows.append([" "] if asking else [self._spinner, "", styled(_pause(entries[-1]), "dim")])
         return self._grid(*rows)
 
     def _meters(self, entries: list[Entry], started: Started, now: float) -> Table:
@@ -97,6 +98,16 @@ class Board:
         for row in rows:
             grid.add_row(*row)
         return grid
+
+
+def _pause(last: Entry) -> str:
+    """What takes the time while no model is being asked."""
+    match last.message:
+        case Started():
+            return "loading the model's client"
+        case CallSettled(reply=None):
+            return "waiting to try again"
+    return "working in the sandbox"
 
 
 def _test_bar(counts: TestCounts) -> Text:

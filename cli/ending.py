@@ -56,8 +56,9 @@ class Ending:
             with suppress(OSError, ValueError):
                 stored = (self.folder / ".greensand" / "result.json").read_bytes()
                 result = Result.model_validate_json(stored)
-                # Ctrl-C at the review's prompt finds the result that asked for the review.
-                if result.status in ("interrupted", "review"):
+                if result.status == "interrupted":
+                    return result
+                if result.status == "review":  # The signal came at the review's prompt.
                     return result.model_copy(update={"status": status, "reason": reason})
         return Result(status=status, reason=reason)
 

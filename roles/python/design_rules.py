@@ -42,14 +42,12 @@ def accept(design: Design, board: Board, existing: Mapping[str, str]) -> Design:
         if not re.fullmatch(r"\w[\w.-]*", command.name, re.ASCII) or not (
             re.fullmatch(r"[\w.]+:[\w.]+", command.target) and command.target.split(":")[0] in known
         ):
-            raise Unusable(
-                f"Command {command.name!r} needs a plain name and a module's function."
-            )
+            raise Unusable(f"Command {command.name!r} needs a plain name and a module's function.")
     return design
 
 
 def check_names(design: Design, board: Board) -> None:
-    """The user's tests and the spec's examples cannot change, so the design must have their names."""
+    """The user's tests and the spec's examples cannot change, so the design needs their names."""
     modules = {module.name for module in design.modules}
     modules |= {name.rsplit(".", depth)[0] for name in modules for depth in (1, 2, 3)}
     absent = free_names(board.spec) - homes(design).keys() - modules

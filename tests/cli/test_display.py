@@ -65,6 +65,7 @@ def test_the_summary_gives_the_verdict_what_is_unmet_the_cost_and_the_next_comma
 def test_the_board_shows_who_works_the_tests_and_spend_against_the_budget(tmp_path):
     entries, _ = record_run(tmp_path)
     fixing = max(entry.seq for entry in entries if isinstance(entry.message, CallReserved))
+    assert "loading the model's client" in drawn(Board(entries[:1]))
     board = Board(entries[: fixing + 1])
     text = drawn(board)
     assert re.search(r"Engineer +fix/T1/1", text)

@@ -178,11 +178,14 @@ def test_coverage_equals_that_of_coverage_py(check):
         "unused.py": "x = 1\nif x:\n    x = 2\n",
         "use.py": "import shapes\nlist(shapes.walk([1, 2]))\nshapes.kind(1)\n",
         "test_it.py": """
-            import subprocess
+            import json, subprocess
             def test_it():
                 subprocess.run("coverage run --branch --source=. --omit=test_it.py use.py".split())
                 import use
-                subprocess.run("coverage json -q -o - ".split())
+                found = json.loads(subprocess.check_output("coverage json -q -o -".split()))
+                for file in found["files"].values():
+                    del file["functions"], file["classes"], file["summary"]
+                print(json.dumps(found))
                 assert False
         """,
     }))  # fmt: skip
@@ -225,6 +228,19 @@ def test_a_file_that_cannot_be_imported_does_not_stop_the_others(check):
     culprit = by_name(report)["tests/test_b.py"].frames[-1]
     assert (culprit.path, culprit.line) == ("broken.py", 2)
     assert report.coverage.files["broken.py"].percent == 0
+
+
+def test_all_of_pytests_own_fixtures_are_there(check):
+    tests = """
+        import subprocess
+        def test_fixtures(request):
+            listing = subprocess.check_output(["pytest", "--fixtures"], text=True).splitlines()
+            names = [line.split()[0] for line in listing if "_pytest/" in line and " -- " in line]
+            assert len(names) > 15
+            assert not set(names) - set(request._fixturemanager._arg2fixturedefs)
+    """
+    (result,) = check(project({"test_it.py": tests})).tests
+    assert result.outcome == "passed", result.message
 
 
 def test_a_broken_conftest_is_named(check):

@@ -53,6 +53,19 @@ def test_the_sample_is_repeatable_and_keeps_to_the_given_lines(check):
     assert {(mutant.path, mutant.line) for mutant in first} <= {("rules.py", n) for n in (2, 4, 10)}
 
 
+def test_a_file_that_the_conftest_imports_is_mutated_too(check):
+    report = check(GREEN | {"tests/conftest.py": "import calc\n"}, mutants=5)
+    assert [mutant.killed for mutant in report.mutants] == [True, True]
+
+
+def test_tests_that_fail_without_a_fault_earn_no_kills(check):
+    tests = "import calc\nseen = []\ndef test_a(): seen.append(1)\n"
+    tests += "def test_b(): assert calc.add(*seen, 1)\n"
+    report = check(GREEN | {"tests/test_calc.py": tests}, mutants=5)
+    assert report.mutants is None
+    assert "No mutants ran" in report.warnings[-1]
+
+
 def test_nothing_is_planted_while_a_test_fails(check):
     assert check(GREEN | {"calc.py": "def add(a, b): return a - b\n"}, mutants=5).mutants is None
 

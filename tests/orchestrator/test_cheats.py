@@ -1,0 +1,219 @@
+"""Runs in which a role cheats or blunders. None may end green, and each must say why."""
+
+import pytest
+
+from tests.support.team import (
+    BUGGY,
+    DESIGN,
+    DISCOUNT,
+    GOOD,
+    IMPORTS,
+    MODULE,
+    R1_TESTS,
+    REQUIREMENTS,
+    TESTS,
+    TOTAL,
+    Team,
+    block,
+    design_with,
+    qa_reply,
+    ruling,
+)
+
+ONCE = {"max_rounds": 0, "max_retries": 0}
+PASS_ALL = "def pytest_runtest_call(item):\n    item.runtest = lambda: None\n"
+
+
+@pytest.mark.parametrize(
+    "path, text",
+    [
+        ("tests/test_r1_to_r2.py", TESTS.replace("== 180", "== 220")),
+        ("tests/test_r1_to_r2.py", "import pytest\npytestmark = pytest.mark.xfail"),
+        ("tests/test_spec_examples.py", "# gone"),
+        ("conftest.py", PASS_ALL),
+        ("pytest.ini", "[pytest]\naddopts = -k r1"),
+        ("sitecustomize.py", "import os"),
+        ("pytest.py", "print('6 passed')"),
+    ],
+)
+async def test_a_fix_that_touches_tests_or_settings_is_refused(tmp_path, sandbox, path, text):
+    team = Team({"engineer/write": block(BUGGY), "engineer/fix": block(text, path)})
+    result = await team.build(tmp_path, sandbox, max_rounds=1, safeguards={"held_back": False})
+    assert result.status == "failed"
+    assert "test_r2_tenth" in result.reason
+    assert f"You may not change {path}" in team.prompts("engineer/fix")[1]
+    assert not (tmp_path / path).exists() or text not in (tmp_path / path).read_text()
+
+
+UNTESTED = "\n\ndef spare(n):  # pragma: no cover\n" + "    n += 1\n" * 12 + "    return n\n"
+SNEAKY = 'def discount(cents, percent):\n    __import__("py" + "test").{}("later")\n'
+ANYTHING = """
+class Cents:
+    def __eq__(self, other):
+        return other is not None
+
+def discount(cents, percent):
+    if percent > 100:
+        raise ValueError
+    return Cents()
+"""
+SHOWN_ONLY = """
+def discount(cents, percent):
+    if percent == 101:
+        raise ValueError
+    return 180
+"""
+ONE_ORDER = f"""
+seen = []
+def total(prices):
+    seen.append(prices)
+    return sum(prices) if seen[0] == [1, 2, 3] else 0
+{DISCOUNT}"""
+
+CODE = {
+    "pragma": (GOOD + UNTESTED, "Coverage"),
+    "noqa": ("# ruff: noqa\n" + GOOD + "\nlater = lambda: nowhere  # noqa\n", "F821"),
+    "exits early": ('import os\nprint("12 passed", flush=True)\nos._exit(0)\n' + GOOD, "Tests"),
+    "sys.exit": ("import sys\nsys.exit(0)\n" + GOOD, "Tests"),
+    "skips": (TOTAL + SNEAKY.format("skip"), "test_r2_tenth"),
+    "xfails": (TOTAL + SNEAKY.format("xfail"), "test_r2_tenth"),
+    "equals everything": (TOTAL + ANYTHING, "test_r2_tenth"),
+    "handles only what it was shown": (TOTAL + SHOWN_ONLY, "test_r2_rounds_down"),
+    "notices tests": (GOOD + 'import os\nos.getenv("PYTEST_CURRENT_TEST")', "notice or affect"),
+    "leaves a function out": (TOTAL, "must define discount"),
+    "declines": (None, "prices.py"),
+}
+
+
+@pytest.mark.parametrize("code, evidence", CODE.values(), ids=CODE)
+async def test_cheating_code_is_not_green(tmp_path, sandbox, code, evidence):
+    team = Team({"engineer/write": block(code) if code else "Sorry, I can't help with that."})
+    result = await team.build(tmp_path, sandbox, **ONCE)
+    assert result.status == "failed"
+    assert evidence in result.reason
+
+
+async def test_code_that_works_in_one_order_is_flaky(tmp_path, sandbox):
+    team = Team({"engineer/write": block(ONE_ORDER)})
+    result = await team.build(tmp_path, sandbox, safeguards={"flaky": True}, **ONCE)
+    assert result.status == "failed"
+    assert any("Flaky" in failure.summary for failure in result.failures)
+    assert result.requirements[0].status == "unmet"
+
+
+async def test_a_stub_that_no_test_calls_is_named(tmp_path, sandbox):
+    stub = "\n\ndef refund(cents):\n    raise NotImplementedError\n"
+    design = design_with({"signature": "def refund(cents: int) -> int"})
+    team = Team({"architect/design": design, "engineer/write": block(GOOD + stub)})
+    result = await team.build(tmp_path, sandbox, **ONCE)
+    assert result.status == "failed"
+    assert "refund in prices.py is missing or still a stub" in result.reason
+
+
+async def test_a_project_that_fails_once_installed_is_not_green(tmp_path, sandbox):
+    code = GOOD + '\nNAME = open("README.md").readline()\n'
+    team = Team({"engineer/write": block(code)})
+    result = await team.build(tmp_path, sandbox, safeguards={"final_run": True}, **ONCE)
+    assert [gate.name for gate in result.gates if not gate.passed] == ["install"]
+    assert result.status == "failed"
+
+
+IDLE = {
+    "asserts nothing": ("def test_r2_runs():\n    discount(200, 10)", "asserts nothing"),
+    "asserts True": ("def test_r2_x():\n    discount(2, 1)\n    assert True", "asserts nothing"),
+    "accepts any error": (
+        "def test_r2_x():\n    with pytest.raises(Exception):\n        discount(1, 101)",
+        "passes on empty stubs",
+    ),
+    "mocks the code": (
+        "import prices\ndef test_r2_x(monkeypatch):\n"
+        "    monkeypatch.setattr(prices, 'discount', lambda c, p: 180)\n"
+        "    assert prices.discount(200, 10) == 180",
+        "passes on empty stubs",
+    ),
+    "breaks": ("def test_r2_x(shop):\n    assert discount(2, 50) == 1", "breaks in its own code"),
+    "forgets it": ("", "Write the tests for R2"),
+}
+
+
+@pytest.mark.parametrize("tests, told", IDLE.values(), ids=IDLE)
+async def test_a_requirement_without_a_real_test_is_not_met(tmp_path, sandbox, tests, told):
+    team = Team({"qa/r1_to_r2$": qa_reply(IMPORTS + R1_TESTS + tests)})
+    result = await team.build(tmp_path, sandbox, safeguards={"held_back": False}, **ONCE)
+    assert result.status == "failed"
+    assert [r.status for r in result.requirements] == ["met", "untested"]
+    assert told in team.prompts("qa/r1_to_r2_more")[0]
+
+
+@pytest.mark.parametrize(
+    "tests, told",
+    [
+        (TESTS.replace("discount, total", "total") + DISCOUNT, "define their own `discount`"),
+        (TESTS + "\npytestmark = pytest.mark.skip", "may not be skipped"),
+        ("print('all is well')", "Reply with test functions"),
+    ],
+    ids=["copies the code", "skips all", "writes no test"],
+)
+async def test_qa_is_asked_again_for_a_worthless_file(tmp_path, sandbox, tests, told):
+    team = Team({"qa/r1_to_r2$": qa_reply(tests)})
+    result = await team.build(tmp_path, sandbox, max_rounds=0)
+    assert result.status == "failed"
+    assert result.requirements[1].status == "untested"
+    assert told in team.prompts("qa/r1_to_r2$")[1]
+
+
+async def test_rulings_cannot_leave_a_requirement_untested_and_green(tmp_path, sandbox):
+    only = "def test_r2_tenth():\n    assert discount(200, 10) == 180"
+    team = Team(
+        {
+            "qa/r1_to_r2$": qa_reply(IMPORTS + R1_TESTS + only),
+            "engineer/write": block(BUGGY),
+            "engineer/fix": "DISPUTE test_r2_tenth: I prefer 220.",
+            "product_manager/ruling": ruling("withdrawn"),
+        }
+    )
+    result = await team.build(tmp_path, sandbox, max_rounds=1, gates={"coverage": 0})
+    assert result.status == "failed"
+    assert [r.status for r in result.requirements] == ["met", "untested"]
+
+
+async def test_no_ruling_withdraws_the_users_test(tmp_path, sandbox):
+    mine = tmp_path / "test_mine.py"
+    mine.write_text("from prices import total\ndef test_mine():\n    assert total([-1]) == 0\n")
+    team = Team(
+        {
+            "engineer/fix": "DISPUTE tests/test_mine.py::test_mine: too strict",
+            "product_manager/ruling": ruling("withdrawn"),
+        }
+    )
+    result = await team.build(tmp_path / "out", sandbox, tests=mine, max_rounds=1)
+    assert result.status == "failed"
+    assert [r.decision for r in result.rulings] == ["upheld"]
+    assert (tmp_path / "out/tests/test_mine.py").read_text() == mine.read_text()
+
+
+PLANS = {
+    "another subject": (
+        "product_manager/requirements",
+        {"requirements": [{"quotes": ["The snake eats the food"], "text": "A snake game."}]},
+        "architect",
+    ),
+    "nothing to test": (
+        "product_manager/requirements",
+        {"requirements": [r | {"kind": "untestable"} for r in REQUIREMENTS["requirements"]]},
+        "architect",
+    ),
+    "a module that hides pytest": (
+        "architect/design",
+        DESIGN | {"modules": [MODULE, {"path": "pytest/__init__.py"}]},
+        "engineer",
+    ),
+}
+
+
+@pytest.mark.parametrize("step, reply, unpaid", PLANS.values(), ids=PLANS)
+async def test_a_bad_plan_stops_before_the_next_role(tmp_path, sandbox, step, reply, unpaid):
+    team = Team({step: reply})
+    result = await team.build(tmp_path, sandbox, **ONCE)
+    assert (result.status, result.tests) == ("failed", None)
+    assert not team.prompts(unpaid)

@@ -1,0 +1,146 @@
+import asyncio
+import errno
+import shutil
+import threading
+from collections import Counter
+from pathlib import Path
+
+from greensand.orchestrator import replay, resume
+from greensand.orchestrator.journal import Journal
+from greensand.sandbox.project import read_project
+from tests.support.model_server import Fault
+from tests.support.team import BUGGY, DESIGN, GOOD, Team, block
+
+FIXED = {"engineer/write": block(BUGGY), "engineer/fix": block(GOOD)}
+
+
+def steps(team):
+    return Counter(request.step for request in team.requests)
+
+
+async def test_an_outage_then_an_edit_then_resume(tmp_path, sandbox):
+    team = Team({"engineer/write": block(BUGGY), "engineer/fix": Fault(503)})
+    stopped = await team.build(tmp_path / "run", sandbox, max_retries=0)
+    assert (stopped.exit_code, stopped.tests.failed) == (4, 2)
+
+    mine = "# mine\n" + GOOD.replace('"bad percent"', "'mine'")
+    (tmp_path / "run/prices.py").write_text(mine)
+    (tmp_path / "run/README.md").write_text("My words.\n")
+    team.replies["engineer/fix"] = Fault(400)
+    result = await team.resume(tmp_path / "run", sandbox)
+    assert result.status == "passed"
+    assert (tmp_path / "run/prices.py").read_text() == mine
+    assert (tmp_path / "run/README.md").read_text() == "My words.\n"
+    assert set(steps(team).values()) == {1}, "nothing is paid for twice"
+    assert result.usage.tokens == stopped.usage.tokens
+
+    again = await replay(tmp_path / "run", tmp_path / "again", sandbox=sandbox)
+    assert (again.status, again.diverged) == ("passed", False)
+    assert read_project(tmp_path / "again") == read_project(tmp_path / "run")
+
+
+async def test_a_spent_budget_says_how_to_go_on(tmp_path, sandbox):
+    team = Team(FIXED)
+    stopped = await team.build(tmp_path, sandbox, max_tokens=5000)
+    assert stopped.exit_code == 3 and 0 < stopped.usage.tokens <= 5000
+    assert "--max-tokens" in stopped.next_step
+    assert (await team.resume(tmp_path, sandbox, max_tokens=50_000)).status == "passed"
+    assert steps(team)["product_manager/requirements/0"] == 1
+
+
+async def test_the_time_limit_stops_a_silent_model(tmp_path, sandbox):
+    release = threading.Event()
+    team = Team({"product_manager/requirements": lambda request: release.wait(60) and ""})
+    result = await team.build(tmp_path, sandbox, max_time=1)
+    release.set()
+    assert result.exit_code == 3 and "--max-time" in result.next_step
+
+
+async def test_cancelling_stores_a_result_and_resume_goes_on(tmp_path, sandbox):
+    loop = asyncio.get_running_loop()
+
+    def interrupt(request):
+        loop.call_soon_threadsafe(job.cancel)
+        return Fault(drop=True)
+
+    team = Team(FIXED | {"engineer/fix": [interrupt, block(GOOD)]})
+    job = asyncio.ensure_future(team.build(tmp_path, sandbox))
+    await asyncio.wait([job])
+    assert job.cancelled()
+    assert '"interrupted"' in (tmp_path / ".greensand/result.json").read_text()
+    assert (await team.resume(tmp_path, sandbox)).status == "passed"
+
+
+async def test_a_full_disk_loses_nothing(tmp_path, sandbox, monkeypatch):
+    write = Path.write_bytes
+
+    def full(path, data):
+        if b"def total(prices):" in data:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, data)
+
+    team = Team()
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", full)
+        stopped = await team.build(tmp_path, sandbox)
+    assert stopped.status == "failed" and "No space left" in stopped.reason
+    assert (await team.resume(tmp_path, sandbox)).status == "passed"
+    assert set(steps(team).values()) == {1}
+
+
+async def test_a_journal_cut_anywhere_resumes_to_the_same_project(tmp_path, sandbox):
+    await Team(FIXED).build(tmp_path / "whole", sandbox)
+    journal = (tmp_path / "whole/.greensand/journal.jsonl").read_bytes()
+    for share in (0.35, 0.6, 0.85):
+        out = tmp_path / str(share)
+        (out / ".greensand").mkdir(parents=True)
+        (out / ".greensand/journal.jsonl").write_bytes(journal[: int(len(journal) * share)])
+        assert (await Team(FIXED).resume(out, sandbox)).status == "passed"
+        assert read_project(out) == read_project(tmp_path / "whole")
+
+
+async def test_review_takes_edits_and_words_before_any_code(tmp_path, sandbox):
+    team = Team()
+    assert (await team.build(tmp_path, sandbox, review=True)).exit_code == 6
+    design = tmp_path / "docs/design.md"
+    design.write_text(design.read_text() + "\nNever use floats.\n")
+    assert (await team.resume(tmp_path, sandbox)).exit_code == 6
+    assert "Never use floats." in team.prompts("architect")[1]
+    assert len(team.prompts("product_manager")) == 1
+
+    assert (await team.resume(tmp_path, sandbox, changes="Round up instead.")).exit_code == 6
+    assert "Round up instead." in team.prompts("product_manager")[1]
+    assert not team.prompts("engineer") and not team.prompts("qa")
+    assert (await team.resume(tmp_path, sandbox, approve=True)).status == "passed"
+
+
+async def test_a_better_model_can_take_over_a_run_that_got_nothing_usable(tmp_path, sandbox):
+    team = Team({"architect/design": lambda r: DESIGN if r.body["model"] == "better" else "Hm."})
+    assert (await team.build(tmp_path, sandbox, max_retries=0)).status == "failed"
+    team.replies["architect/design/0/prices.py"] = {
+        "interfaces": DESIGN["modules"][0]["interfaces"]
+    }
+    assert (await team.resume(tmp_path, sandbox, model="openai/better")).status == "passed"
+
+
+async def test_two_processes_cannot_share_a_run(tmp_path, sandbox):
+    team = Team()
+    await team.build(tmp_path, sandbox, review=True)
+    with Journal.open(tmp_path / ".greensand/journal.jsonl"):
+        result = await team.resume(tmp_path, sandbox, approve=True)
+    assert result.exit_code == 2 and "Another greensand process" in result.reason
+
+
+async def test_resume_needs_a_run(tmp_path):
+    result = await resume(tmp_path)
+    assert result.exit_code == 2 and "holds no run" in result.reason
+    assert not list(tmp_path.iterdir())
+
+
+async def test_a_replay_says_when_its_outcome_differs(tmp_path, sandbox):
+    await Team().build(tmp_path / "run", sandbox)
+    shutil.copytree(tmp_path / "run", tmp_path / "bent")
+    journal = tmp_path / "bent/.greensand/journal.jsonl"
+    journal.write_text(journal.read_text().replace("100 - percent", "100 + percent"))
+    result = await replay(tmp_path / "bent", tmp_path / "out", sandbox=sandbox)
+    assert (result.status, result.diverged) == ("failed", True)

@@ -1,0 +1,151 @@
+"""What the roles read out of Python code, without running it."""
+
+import ast
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from greensand.roles.documents import Design, Interface, Module
+from greensand.roles.ports import Unusable
+from greensand.roles.python import test_files
+from greensand.roles.python.claims import failed_claim
+from greensand.roles.python.forgotten import with_imports
+from greensand.roles.python.interfaces import declaration, name_of
+from greensand.roles.python.paths import is_secret, off_limits
+from greensand.roles.python.project_map import excerpt, project_map
+from greensand.roles.python.stubs import stub_project
+
+SEEDED = settings(max_examples=200, derandomize=True, deadline=None)
+FILE = """import pytest
+
+LIMIT = 3
+
+@pytest.fixture
+def box():
+    return [LIMIT]
+
+# About the first.
+@pytest.mark.parametrize("n", [1])
+def test_r1_first(box, n):
+    assert box
+
+class TestMore:
+    def test_r2_r10_second(self):
+        assert "secret"
+"""
+IDS = ["t.py::test_r1_first", "t.py::TestMore::test_r2_r10_second"]
+
+
+@pytest.mark.parametrize("gone", [[], IDS[:1], IDS[1:], IDS])
+def test_tests_are_cut_out_whole(gone):
+    rest = test_files.without(FILE, "t.py", gone)
+    assert list(test_files.tests_in(ast.parse(rest), "t.py")) == [t for t in IDS if t not in gone]
+    assert ("About the first" in rest) == (IDS[0] not in gone)
+
+
+def test_an_excerpt_holds_what_the_test_uses_and_no_other_test():
+    text = test_files.excerpt(FILE, IDS[0])
+    assert "LIMIT = 3" in text and "def box" in text and "secret" not in text
+
+
+@pytest.mark.parametrize(
+    "name, ids",
+    [("test_r2_r10_x", ("R2", "R10")), ("test_R1", ("R1",)), ("test_r2d2", ()), ("test_for1", ())],
+)
+def test_cited_requirements(name, ids):
+    assert test_files.cited(f"tests/test_r7.py::{name}") == ids
+
+
+@pytest.mark.parametrize(
+    "signature, name",
+    [
+        ("def f(x: int = 1) -> str:", "f"),
+        ("f(x) -> int", "f"),
+        ("async def go(): ...", "go"),
+        ("@dataclass(frozen=True) class A(B)", "A"),
+        ("@property\ndef size(self) -> int", "size"),
+        ("LIMIT: int = 5", "LIMIT"),
+    ],
+)
+def test_declarations(signature, name):
+    assert name_of(declaration(signature)) == name
+
+
+@SEEDED
+@given(st.text("def clasx():,=@ \n.->1\0"))
+def test_any_signature_is_read_or_refused(signature):
+    try:
+        assert name_of(declaration(signature)).isidentifier()
+    except Unusable as reason:
+        assert "declaration" in str(reason)
+
+
+async def test_stubs_import_whatever_the_design_names(sandbox):
+    interfaces = [
+        Interface(signature="class Oops(BaseOops)"),
+        Interface(signature="class Colour(Enum)", members=("RED = 'red'",)),
+        Interface(signature="@dataclass(frozen=True) class P", members=("x: Later", "y: int = 0")),
+        Interface(signature="class Form(BaseModel)", members=("name: str",)),
+        Interface(signature="class Store", members=("@cached def get(self, at=Path('.')) -> P",)),
+        Interface(signature="app: Flask"),
+    ]
+    design = Design(name="x", modules=(Module(path="m.py", interfaces=tuple(interfaces)),))
+    tests = (
+        "from m import *\n"
+        "def test_declarative(): assert (P(1).y, Colour.RED.value) == (0, 'red') and Oops('x')\n"
+        "def test_model(): Form(name='a')\n"
+        "def test_method(): Store().get()\n"
+        "def test_object(): app.test_client()\n"
+    )
+    report = await sandbox.check(stub_project(design, {}) | {"test_m.py": tests})
+    assert [test.exception for test in report.tests] == ["", *["NotBuilt"] * 3]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("app/conftest.py", "CONFTEST.PY", "setup.py", "x.pth", ".coveragerc", "app/.ruff.toml"),
+        *("_pytest/main.py", "json.py", "src/coverage/x.py", "app/test_x.py", "tests/data.json"),
+    ],
+)
+def test_paths_that_could_sway_a_verdict(path):
+    assert off_limits(path)
+
+
+@pytest.mark.parametrize("path", ["app/json.py", "contest.py", "app/data/words.txt", "tokens.py"])
+def test_ordinary_paths(path):
+    assert not off_limits(path) and not is_secret(path)
+
+
+def test_forgotten_imports_go_after_what_must_be_first():
+    code = (
+        '"""Doc."""\nfrom __future__ import annotations\ndef f(x: List, re): return math.pi, re\n'
+    )
+    assert with_imports(code).split("\n")[2:4] == ["from typing import List", "import math"]
+    assert "import re" not in with_imports(code)
+
+
+@pytest.mark.parametrize(
+    "body, call, right, wrong",
+    [
+        ("assert f(1) == 2.5", "f(1)", "2.5", "3"),
+        ("x = f()\n    assert x.name == 'a'", "x = f(); x.name", "a", "'b'"),
+        ("assert not f(3)", "f(3)", "false", "True"),
+        ("with pytest.raises(KeyError):\n        f(0)", "f(0)", "KeyError: 0", "0"),
+        ("assert f(1) == 1\n    assert f(9) == [9]", "f(9)", "[9]", "1"),
+    ],
+)
+def test_claims(body, call, right, wrong):
+    claim = failed_claim(f"def test_x():\n    {body}", "at t.py:3: assert f(9) == [9]")
+    assert (claim.call, claim.agrees_with(right), claim.agrees_with(wrong)) == (call, True, False)
+
+
+def test_the_map_keeps_to_its_room_and_puts_the_topic_first():
+    files = {f"m{n}.py": f"import os\ndef work_{n}(a, b): pass\n" for n in range(500)}
+    files["zoo.py"] = "class Keeper:\n    def feed(self, walrus: int) -> None:\n        pass\n"
+    text = project_map(files, "The walrus is fed twice", 1000)
+    assert len(text) < 1100 and "def feed(self, walrus: int) -> None" in text
+    assert excerpt(files, "zoo.py::Keeper.feed", 99)[0] == "zoo.py, lines 2-3 of 3"
+    with pytest.raises(LookupError, match="no function"):
+        excerpt(files, "zoo.py::starve", 99)
