@@ -17,7 +17,7 @@ from greensand.roles.engineer import Attempt, Work
 from greensand.roles.investigation import Bench, investigate
 from greensand.roles.messages import Assignment, RoundEnded, RoundStarted, SourceChanged
 
-_CANDIDATES = 3
+_CANDIDATES = 3  # in one draw
 _LARGE = 40_000  # characters in one file, above which an engineer looks around instead
 
 
@@ -91,9 +91,11 @@ async def _fix(run: Run, round_: RoundStarted, assignment: Assignment) -> None:
 async def _best_candidate(run: Run, step: str, assignment: Assignment, attempt: Attempt) -> Work:
     """Sample several fixes and let the visible tests choose."""
     base, suite = dict(run.board.source), Suite(run)
+    small = run.model("engineer").small  # It copies code that it is shown, and its draws are cheap.
+    visible = sum(not case.held_back for case in suite.cases.values())
 
     async def candidate(number: int) -> tuple[tuple[int, int], Work]:
-        varied = replace(attempt, temperature=0.8, afresh=number % 2 == 0)
+        varied = replace(attempt, temperature=0.8, afresh=small or number % 2 == 0)
         work = await engineer.fix(
             run.desk(engineer.SEAT), f"{step}/candidate-{number}", assignment, varied
         )
@@ -101,6 +103,8 @@ async def _best_candidate(run: Run, step: str, assignment: Assignment, attempt: 
         return suite.score(report, held_back=False), work
 
     scored = await together(candidate(number) for number in range(1, _CANDIDATES + 1))
+    if small and all(passed < visible for (_, passed), _ in scored):
+        scored += await together(candidate(_CANDIDATES + n) for n in range(1, _CANDIDATES + 1))
     return max(scored, key=lambda pair: (pair[0], bool(pair[1].files)))[1]
 
 

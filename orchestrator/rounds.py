@@ -43,7 +43,7 @@ def _approach(run: Run, failures: Sequence[Failure]) -> Approach | None:
     ladder: list[Approach] = ["edit", "investigate", "rewrite", "candidates"]
     if run.model("engineer").small or not run.settings.team.investigate_steps:
         ladder.remove("investigate")
-    if run.existing:
+    if run.existing or run.model("engineer").small:
         ladder.remove("rewrite")
     last = run.board.rounds[-1].approach
     step = ladder.index(last) + 1 if last in ladder else 1

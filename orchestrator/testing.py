@@ -92,7 +92,9 @@ async def _late(run: Run, checked: Checked) -> None:
     needed = not checked.verdict.green
     # With no round left to fix or dispute it, a wrong late test would fail a sound project.
     affordable = len(run.board.rounds) < run.settings.max_rounds
-    if not needed and not (run.settings.safeguards.late_tests and affordable):
+    # A small model cannot aim a test at a line, and its misses cost rounds.
+    useful = run.settings.safeguards.late_tests and not run.model("qa").small
+    if not needed and not (useful and affordable):
         return
     suite = run.board.suite
     gaps = _gaps_by_requirement(run, checked.report)

@@ -32,6 +32,7 @@ SEAT = Seat(
     publishes=(Requirements, Ruling),
 )
 _PIECE = 4000  # characters of a spec that is too long for one reply
+_WORKINGS = 3  # tries of a small model at one disputed call
 
 
 class _Item(Record):
@@ -73,8 +74,8 @@ async def write_requirements(
 ) -> Requirements:
     spec = desk.board.spec_text
     reply = None
-    if skip:  # Each part of the spec is a requirement as it stands.
-        parts = parts_of(spec)
+    parts = parts_of(spec)
+    if skip or (desk.model.small and len(parts) == 1):  # Each part is a requirement as it stands.
         parts = parts[len(opening(parts)) :]
         reply = _Reply(requirements=tuple(_Item(quotes=(p.prose,), text=p.prose) for p in parts))
     elif not desk.model.small:
@@ -217,15 +218,21 @@ async def rule(desk: Desk, step: str, dispute: Dispute) -> Ruling:
 
 async def _work_out(desk: Desk, step: str, dispute: Dispute, claim: Claim, spec: str) -> Ruling:
     """A small model sides with whichever answer it is shown, so it is shown neither."""
+    ruling = partial(Ruling, test=dispute.test, origin=dispute.origin, quote=spec)
+    if claim.stands_in(desk.board.spec_text):
+        return ruling(decision="upheld", reason=f"The spec itself gives {claim.call}.")
     how = {"schema": schema_of(_Working), "needs": 100, "wants": 300}
-    heard = any(ruling.test == dispute.test for ruling in desk.board.rulings)
+    heard = any(earlier.test == dispute.test for earlier in desk.board.rulings)
     values = {"words": spec, "call": claim.call}
-    request = desk.request(step, "small/ruling", values, temperature=0.8 if heard else 0.2, **how)
-    answer = await desk.model.ask(request, partial(parse_document, cls=_Working))
-    return Ruling(
-        test=dispute.test,
-        origin=dispute.origin,
-        decision="upheld" if claim.agrees_with(answer.result) else "withdrawn",
-        reason=f"Worked out from the spec, {claim.call} gives {answer.result}. {answer.working}",
-        quote=spec,
-    )
+    rival = claim.rival(dispute.failure)
+    for number in range(1, _WORKINGS + 1):
+        heat = 0.8 if heard or number > 1 else 0.2
+        request = desk.request(f"{step}/{number}", "small/ruling", values, temperature=heat, **how)
+        answer = await desk.model.ask(request, partial(parse_document, cls=_Working))
+        reason = f"Worked out from the spec, {claim.call} gives {answer.result}. {answer.working}"
+        if claim.agrees_with(answer.result):
+            return ruling(decision="upheld", reason=reason)
+        # An answer that is neither the test's nor the code's shows only that the sum is hard.
+        if rival.agrees_with(answer.result) if rival else claim.raises:
+            return ruling(decision="withdrawn", reason=reason)
+    return ruling(decision="upheld", reason="No working from the spec gave the code's answer.")

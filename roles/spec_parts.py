@@ -9,6 +9,7 @@ from greensand.roles.documents import Requirement
 
 _ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_EXAMPLE = re.compile(r"^ *>>>.*(?:\n(?! *(?:```|~~~|\"{3}|'{3})).+)*\n?", re.MULTILINE)
 _RUN = 5  # letters in a row that count as shared wording
 
 
@@ -101,7 +102,8 @@ def prose_for(spec: str, requirement: Requirement) -> str:
     """The least that says what a requirement means: no examples, and no opening line."""
     parts = [part for part in parts_of(spec) if rests_on(part, requirement.quotes)]
     parts = [part for part in parts if part not in opening(parts_of(spec))] or parts
-    return " ".join(part.prose for part in parts) or requirement.text
+    texts = (_EXAMPLE.sub("", part.text).strip() for part in parts)
+    return " ".join(texts) or requirement.text
 
 
 def opening(parts: Sequence[Part]) -> Sequence[Part]:

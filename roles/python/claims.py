@@ -2,9 +2,12 @@
 
 import ast
 import math
+import re
 from dataclasses import dataclass
 
 from greensand.roles.python.syntax import Function, parse_or_empty
+
+_NOT_A_LITERAL = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,34 @@ class Claim:
             return True
         try:
             given = ast.literal_eval({"true": "True", "false": "False"}.get(answer, answer))
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        except _NOT_A_LITERAL:
             return False
         if isinstance(given, float) and isinstance(self.value, int | float):
             return math.isclose(given, self.value)
         return bool(given == self.value)
+
+    def stands_in(self, spec: str) -> bool:
+        """Whether the spec shows this call with this value, as in `f(2) -> 4`."""
+        call, value = (re.escape(_plain(text)) for text in (self.call, repr(self.value)))
+        joint = r"(?:[^\w\[({'-]|->|(?:should)?returns?|gives|is)*"
+        lines = "\n".join(map(_plain, spec.split("\n")))
+        return bool(re.search(rf"(?<!\w){call}{joint}{value}(?!\.?\d|\w)", lines))
+
+    def rival(self, failure: str) -> "Claim | None":
+        """What the code did instead, if the failure shows it."""
+        if found := re.match(r"(?:AssertionError: )?assert (.+?) (?:==|is) ", failure):
+            try:
+                return Claim(self.call, ast.literal_eval(found[1]))
+            except _NOT_A_LITERAL:
+                return None
+        if re.match(r"(?:AssertionError: )?assert (?:not )?\w+$", failure, re.MULTILINE):
+            return Claim(self.call, not self.value)
+        error = re.match(r"(?!Assertion)\w+(?:Error|Exception)\b", failure)
+        return Claim(self.call, raises=error[0]) if error else None
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[ `]", "", text).replace('"', "'").casefold()
 
 
 def failed_claim(test_source: str, failure: str) -> Claim | None:
