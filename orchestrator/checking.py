@@ -23,7 +23,7 @@ from greensand.roles.messages import (
     TestsRevealed,
     TestsTidied,
 )
-from greensand.sandbox.declared import declared
+from greensand.sandbox.declared import installable
 from greensand.sandbox.errors import PackageError, ProjectError
 from greensand.sandbox.options import CheckOptions
 from greensand.sandbox.results import CheckReport
@@ -165,7 +165,9 @@ async def record_baseline(run: Run) -> None:
     if not run.existing or run.board.baseline:
         return
     settings = run.settings
-    needed = tuple(declared(run.existing.files))
+    needed, left_out = await installable(run.existing.files, run.sandbox.prepare)
+    for warning in left_out:
+        run.note(warning)
     options = CheckOptions(
         timeout=settings.check_timeout,
         test_timeout=settings.test_timeout,

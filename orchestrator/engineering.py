@@ -62,7 +62,7 @@ async def _fix(run: Run, round_: RoundStarted, assignment: Assignment) -> None:
     standing = [
         f for f in assignment.failures if not f.tests or set(f.tests) - board.withdrawn.keys()
     ]
-    if run.pool.has(step, SourceChanged) or not standing:
+    if run.pool.has(step, SourceChanged) or not standing or board.overtaken == round_.round:
         return
     assignment = assignment.model_copy(update={"failures": tuple(standing)})
     attempt = Attempt(

@@ -51,6 +51,8 @@ class Board:
     versions: dict[str, dict[str, str]] = field(default_factory=dict)
     """The source at each check since the user last edited it."""
     edited: set[str] = field(default_factory=set)
+    overtaken: int = 0
+    """The round whose failures predate the user's last edit."""
     kept: dict[str, str] = field(default_factory=dict)
     given: dict[str, str] = field(default_factory=dict)
     given_binary: dict[str, str] = field(default_factory=dict)
@@ -119,6 +121,7 @@ class Board:
                 if message.cause == "edited":
                     self.edited |= message.files.keys()
                     self.versions.clear()
+                    self.overtaken = len(self.rounds)
             case FilesKept():
                 self.kept |= message.files
             case GivenTests():

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from greensand.sandbox import batch, image
-from greensand.sandbox.declared import declared
+from greensand.sandbox.declared import installable
 from greensand.sandbox.engine import Engine, connect
 from greensand.sandbox.errors import ProjectError, SandboxError
 from greensand.sandbox.options import CheckOptions
@@ -77,13 +77,14 @@ class Sandbox:
         """Test, lint and measure a folder, or a mapping of paths to contents."""
         started, options = time.monotonic(), options or CheckOptions()
         files, executable = await asyncio.to_thread(load, project)
-        packages = options.packages
+        packages, left_out = options.packages, list[str]()
         if packages is None:
-            packages = tuple(declared(files, build=options.smoke is not None))
+            build = options.smoke is not None
+            packages, left_out = await installable(files, self._image_with, build=build)
         runs = 1 + options.reruns + 2 * bool(options.mutants) + 2 * (options.smoke is not None)
         job = {"options": options.model_dump(), "executable": executable}
         report = await self._do(CheckReport, job, files, packages, runs * options.timeout)
-        warnings = (*self.warnings, *report.warnings)
+        warnings = (*self.warnings, *left_out, *report.warnings)
         return report.model_copy(
             update={"warnings": warnings, "seconds": time.monotonic() - started}
         )

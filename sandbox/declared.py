@@ -5,12 +5,12 @@ import configparser
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from greensand.sandbox.errors import ProjectError
+from greensand.sandbox.errors import PackageError, ProjectError
 from greensand.sandbox.packages import parse
 
 _TEST_GROUPS = ("test", "tests", "testing")
@@ -20,10 +20,31 @@ _INCLUDE = re.compile(r"(?:-r|--requirement)[ =]*(\S+)")
 _ITSELF = re.compile(r"(?:-e\s*)?\./?(?:\[(.*)\])?")
 
 
-def declared(files: Mapping[str, bytes], *, build: bool = False) -> list[str]:
+async def installable(
+    files: Mapping[str, bytes],
+    prepare: Callable[[Sequence[str]], Awaitable[object]],
+    *,
+    build: bool = False,
+) -> tuple[tuple[str, ...], list[str]]:
+    """The declared packages, and warnings. Tests seldom need every tool that is listed for them."""
+    wanted, warnings = declared(files, build=build), []
+    essential = declared(files, build=build, tests=False)
+    while True:
+        try:
+            await prepare(wanted)
+            return tuple(wanted), warnings
+        except PackageError as error:
+            tools = [r for r in wanted if r not in essential and error.blames(parse(r).name)]
+            if not tools:
+                raise
+            wanted.remove(tools[-1])
+            warnings.append(f"{tools[-1]} was left out: it cannot be installed from wheels.")
+
+
+def declared(files: Mapping[str, bytes], *, build: bool = False, tests: bool = True) -> list[str]:
     """The project's dependencies and those of its tests: a `test` group, or else a `dev` one."""
     try:
-        return list(dict.fromkeys(_Declarations(files).requirements(build)))
+        return list(dict.fromkeys(_Declarations(files).requirements(build, tests)))
     except (ValueError, configparser.Error) as error:
         raise ProjectError(f"The project's settings cannot be read: {error}. Mend them.") from error
     except (AttributeError, TypeError, KeyError) as error:
@@ -60,9 +81,9 @@ class _Declarations:
             self.groups.setdefault(name, list(_poetry(group.get("dependencies", {}))))
         self.seen: set[tuple[str, str]] = set()
 
-    def requirements(self, build: bool) -> Iterator[str]:
+    def requirements(self, build: bool, tests: bool) -> Iterator[str]:
         yield from self._expand(self.main or ["-r requirements.txt"])
-        for names in (_TEST_GROUPS, ("dev",)):
+        for names in (_TEST_GROUPS, ("dev",)) if tests else ():
             entries: list[Any] = []
             for name in names:
                 entries += [

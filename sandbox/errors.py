@@ -1,5 +1,7 @@
 """Failures of the sandbox itself. What the checked code does is a result, never one of these."""
 
+import re
+
 
 class SandboxError(Exception):
     """The engine or the image failed. It says nothing about the code."""
@@ -11,3 +13,9 @@ class ProjectError(Exception):
 
 class PackageError(ProjectError):
     """A package or a pin cannot be resolved to wheels."""
+
+    def blames(self, name: str) -> bool:
+        """Whether the resolver's own account names this package."""
+        spelling = "[-_.]+".join(map(re.escape, re.split(r"[-_.]+", name)))
+        said = str(self).partition("uv says:")[2]
+        return bool(re.search(rf"(?<![\w.-]){spelling}(?![\w-])", said, re.IGNORECASE))

@@ -25,7 +25,9 @@ def describe(error: BaseException) -> Json:
         message = clip(str(error), 3_000)
     except Exception:
         message = "(the exception cannot be printed)"
-    if isinstance(error, EOFError) and "reading a line" in message:
+    if type(error).__name__ == "FixtureLookupError":  # Its own text is a tuple of internals.
+        message = getattr(error, "msg", "") or f"fixture {error.args[0]!r} not found"
+    elif isinstance(error, EOFError) and "reading a line" in message:
         message += _NO_INPUT
     elif "Network is unreachable" in message or "failure in name resolution" in message:
         message += _NO_NETWORK

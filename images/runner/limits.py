@@ -69,10 +69,10 @@ def _counter(paths: tuple[str, ...], key: str) -> int:
 
 def _threads() -> tuple[dict[str, int], bool]:
     """CPU ticks of each thread but ours, and whether any of them wants a core."""
-    cpu, runnable = {}, False
+    cpu, runnable, ours = {}, False, (1, os.getpid())
     for process in os.listdir("/proc"):
         try:
-            threads = os.listdir(f"/proc/{process}/task") if int(process) > 1 else []
+            threads = os.listdir(f"/proc/{process}/task") if int(process) not in ours else []
         except (OSError, ValueError):
             continue
         for thread in threads:

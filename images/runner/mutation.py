@@ -2,19 +2,18 @@
 
 import codecs
 import hashlib
-import os
 import time
 
-from . import faults, limits, session, suite
+from . import faults, suite, trials
 from .measure import Measurement
-from .process import Child
+from .trials import Trial
 from .wire import Json
 from .workspace import Workspace
 
 
 def probe(
     workspace: Workspace, measured: Measurement, baseline: suite.Suite, options: Json
-) -> tuple[list[Json], list[str]]:
+) -> tuple[list[Json] | None, list[str]]:
     """The mutants in source order, and warnings."""
     deadline = time.monotonic() + options["timeout"]
     seconds = {name: result.get("seconds", 0) for name, result in baseline.results.items()}
@@ -22,26 +21,37 @@ def probe(
     start_up = baseline.seconds - sum(seconds.values())
     sources = {p: workspace.files[p].removeprefix(codecs.BOM_UTF8) for p in measured.measured}
     chosen = _choose(sources, measured, options["mutants"])
-    mutants: list[Json] = []
-    warnings = []
-    for fault in chosen:
-        if time.monotonic() > deadline:
-            warnings.append(f"Time ran out after {len(mutants)} of {len(chosen)} mutants.")
-            break
+
+    def trial(fault: faults.Fault, every_test: bool) -> Trial:
         by_line = measured.tests_by_line[fault.path]
         reaching = {test for line in fault.statement for test in by_line.get(line, ())}
-        tests = [name for name in passed if name in reaching or "" in reaching]
-        mutated = fault.plant(sources[fault.path])
-        killed = False
-        if tests:
-            workspace.restore()
-            workspace.write(fault.path, mutated)
-            limit = 0.2 + 2 * start_up + 4 * sum(seconds[name] for name in tests)
-            killed = _fails(workspace, tests, min(limit, options["timeout"]), deadline)
-        before, after = (_line(text, fault.line) for text in (sources[fault.path], mutated))
-        place = {"path": fault.path, "line": fault.line}
+        every_test = "" in reaching or (every_test and bool(reaching))
+        tests = [name for name in passed if name in reaching or every_test]
+        return Trial(tests, limit(tests), fault.path, fault.plant(sources[fault.path]))
+
+    def limit(tests: list[str]) -> float:
+        allowed: float = 0.2 + 2 * start_up + 4 * sum(seconds[name] for name in tests)
+        return min(allowed, float(options["timeout"]))
+
+    # Tests that lean on each other fail when run apart, which would pass for a kill.
+    for every_test in (False, True):
+        planned = [trial(fault, every_test) for fault in chosen]
+        needed = {test for one in planned for test in one.tests}
+        control = Trial([name for name in passed if name in needed], 2 * limit(passed))
+        kills = trials.run(workspace, control, planned, deadline)
+        if kills is not None:
+            break
+    else:
+        return None, ["No mutants ran: the tests do not pass a second time, without any fault."]
+    mutants = []
+    for index, killed in kills.items():
+        path, line = chosen[index].path, chosen[index].line
+        before, after = _line(sources[path], line), _line(planned[index].text, line)
+        place = {"path": path, "line": line}
         mutants.append(place | {"original": before, "mutated": after, "killed": killed})
-    return sorted(mutants, key=lambda mutant: (mutant["path"], mutant["line"])), warnings
+    late = [f"Time ran out after {len(kills)} of {len(chosen)} mutants."]
+    mutants.sort(key=lambda mutant: (mutant["path"], mutant["line"]))
+    return mutants, late if len(kills) < len(chosen) else []
 
 
 def _choose(sources: dict[str, bytes], measured: Measurement, count: int) -> list[faults.Fault]:
@@ -62,26 +72,6 @@ def _choose(sources: dict[str, bytes], measured: Measurement, count: int) -> lis
         if len(chosen) < count and faults.parse(fault.plant(sources[fault.path])):
             chosen.append(fault)
     return chosen
-
-
-def _fails(workspace: Workspace, tests: list[str], limit: float, deadline: float) -> bool:
-    """Anything but a whole, passing run kills the mutant: a failure, a crash or a hang."""
-    paths = dict.fromkeys(os.path.abspath(name.partition("::")[0]) for name in tests)
-    arguments = ["--tb=no", "--assert=plain", *paths]
-    plan = suite.plan(workspace, tests, arguments=arguments, maxfail=1)
-    clock, left = limits.Clock(), set(tests)
-    with Child(lambda channel: session.run(channel, plan)) as child:
-        while left and not clock.exceeds(limit) and time.monotonic() < deadline + limit:
-            ended = child.status is not None
-            for record in child.kill() if ended else child.listen():
-                match record:
-                    case ["result", {"outcome": "failed" | "error"}]:
-                        return True
-                    case ["result", {"id": str(name)}]:
-                        left.discard(name)
-            if ended:
-                break
-    return bool(left)
 
 
 def _line(source: bytes, number: int) -> str:

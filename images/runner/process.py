@@ -25,11 +25,15 @@ _child_ended = -1
 
 def become_init() -> None:
     """Put PID 1 out of the reach of the code that it runs, which has the same user."""
-    global _child_ended
     if os.getpid() != 1:
         sys.exit("The runner only runs as PID 1 of a container: it kills every other process.")
     _prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # No ptrace, and no /proc/1/fd.
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # PID 1 gets only the signals that it handles.
+    become_supervisor()
+
+
+def become_supervisor() -> None:
+    global _child_ended
     _child_ended, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -87,7 +91,8 @@ class Child:
 
     def listen(self, seconds: float = 0.05) -> list[list[Any]]:
         """Wait briefly for news, and return the records that came."""
-        ready = select.select([0, _child_ended, *self._open], [], [], seconds)[0]
+        client = [0] if os.getpid() == 1 else []
+        ready = select.select([*client, _child_ended, *self._open], [], [], seconds)[0]
         if 0 in ready:  # A client sends nothing during a job, so it has gone.
             os._exit(0)
         if _child_ended in ready:
@@ -96,7 +101,7 @@ class Child:
         return self._read(ready)
 
     def kill(self) -> list[list[Any]]:
-        """End every process in the container but ours, and return the last records."""
+        """End every process but this one and PID 1, and return the last records."""
         with contextlib.suppress(ProcessLookupError):
             os.kill(-1, signal.SIGKILL)
         self._reap(0)
@@ -176,7 +181,8 @@ def _run(work: Callable[[Channel], object], records: int, printed: int, token: s
         os.dup2(printed, 1)
         os.dup2(printed, 2)
         high = [fcntl.fcntl(pipe, fcntl.F_DUPFD_CLOEXEC, 200) for pipe in (records, printed)]
-        os.closerange(3, 200)
+        if os.getppid() == 1:  # A fork of pytest needs the files that pytest has open.
+            os.closerange(3, 200)
         _prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)
         # When memory runs out the kernel must choose the work, not PID 1.
         with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb", 0) as file:

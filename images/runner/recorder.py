@@ -21,15 +21,19 @@ _clock = time.perf_counter  # Bound now: tests freeze time.
 
 
 class Recorder:
+    __name__ = "greensand"  # What pytest registers it as.
+
     def __init__(self, channel: Channel, plan: Json, tracer: Tracer | None) -> None:
         self.terminal = io.StringIO()
-        self._channel, self._plan = channel, plan
         self._tracer = tracer if plan["contexts"] else None
-        self._done = set(plan["done"])
+        self.follow(channel, plan)
         self._ids: dict[Any, str] = {}
         self._result: Json = {}
         self._errors: dict[str, BaseException] = {}
         self._broken: list[str] = []
+
+    def follow(self, channel: Channel, plan: Json) -> None:
+        self._channel, self._plan, self._done = channel, plan, set(plan["done"])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> _Wrapper:

@@ -26,7 +26,7 @@ STOP = signal.SIGRTMAX - 1
 _REPLACEABLE = {"coverage", "iniconfig", "packaging", "pygments"}
 
 
-def run(channel: Channel, plan: Json) -> None:
+def run(channel: Channel, plan: Json, *plugins: object) -> None:
     add_import_roots()
     importlib.invalidate_caches()
     _unload(_REPLACEABLE.intersection(plan["modules"]))
@@ -52,7 +52,7 @@ def run(channel: Channel, plan: Json) -> None:
     sys.argv = ["pytest"]
     # PID 1 keeps the two ends of the output. pytest's own capture would keep all of it.
     arguments = ["--capture=no", f"--rootdir={PROJECT}", "--continue-on-collection-errors"]
-    status = pytest.main([*arguments, *plan["arguments"]], plugins=[recorder])
+    status = pytest.main([*arguments, *plan["arguments"]], plugins=[recorder, *plugins])
     with contextlib.suppress(OSError):
         channel.mark()
         write_all(channel.output, recorder.terminal.getvalue().encode(errors="replace"))

@@ -41,8 +41,8 @@ async def test_an_outage_then_an_edit_then_resume(tmp_path, sandbox):
 
 async def test_a_spent_budget_says_how_to_go_on(tmp_path, sandbox):
     team = Team(FIXED)
-    stopped = await team.build(tmp_path, sandbox, max_tokens=5000)
-    assert stopped.exit_code == 3 and 0 < stopped.usage.tokens <= 5000
+    stopped = await team.build(tmp_path, sandbox, max_tokens=3000)
+    assert stopped.exit_code == 3 and 0 < stopped.usage.tokens <= 3000
     assert "--max-tokens" in stopped.next_step
     assert (await team.resume(tmp_path, sandbox, max_tokens=50_000)).status == "passed"
     assert steps(team)["product_manager/requirements/0"] == 1

@@ -83,7 +83,7 @@ def test_any_signature_is_read_or_refused(signature):
 
 async def test_stubs_import_whatever_the_design_names(sandbox):
     interfaces = [
-        Interface(signature="class Oops(BaseOops)"),
+        Interface(signature="class OopsError(BaseOops)"),
         Interface(signature="class Colour(Enum)", members=("RED = 'red'",)),
         Interface(signature="@dataclass(frozen=True) class P", members=("x: Later", "y: int = 0")),
         Interface(signature="class Form(BaseModel)", members=("name: str",)),
@@ -93,13 +93,14 @@ async def test_stubs_import_whatever_the_design_names(sandbox):
     design = Design(name="x", modules=(Module(path="m.py", interfaces=tuple(interfaces)),))
     tests = (
         "from m import *\n"
-        "def test_declarative(): assert (P(1).y, Colour.RED.value) == (0, 'red') and Oops('x')\n"
+        "def test_declarative(): assert (P(1).y, Colour.RED.value) == (0, 'red') \n"
+        "def test_error(): assert OopsError('x')\n"
         "def test_model(): Form(name='a')\n"
         "def test_method(): Store().get()\n"
         "def test_object(): app.test_client()\n"
     )
     report = await sandbox.check(stub_project(design, {}) | {"test_m.py": tests})
-    assert [test.exception for test in report.tests] == ["", *["NotBuilt"] * 3]
+    assert [test.exception for test in report.tests] == ["", "", *["NotBuilt"] * 3]
 
 
 @pytest.mark.parametrize(

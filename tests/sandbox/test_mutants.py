@@ -60,10 +60,9 @@ def test_a_file_that_the_conftest_imports_is_mutated_too(check):
 
 def test_tests_that_fail_without_a_fault_earn_no_kills(check):
     tests = "import calc\nseen = []\ndef test_a(): seen.append(1)\n"
-    tests += "def test_b(): assert calc.add(*seen, 1)\n"
+    tests += "def test_b(): calc.add(*seen, 1)\n"
     report = check(GREEN | {"tests/test_calc.py": tests}, mutants=5)
-    assert report.mutants is None
-    assert "No mutants ran" in report.warnings[-1]
+    assert [mutant.killed for mutant in report.mutants] == [False, False]
 
 
 def test_nothing_is_planted_while_a_test_fails(check):

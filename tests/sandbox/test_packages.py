@@ -160,3 +160,12 @@ asyncio_mode = "auto"
     monkeypatch.delattr(wheels, "unpack")
     packages = needed(declared({path: text.encode() for path, text in files.items()}))
     assert ensure_layer(engine, ensure_image(engine, SandboxSettings()), packages).id
+
+
+async def test_a_test_tool_without_a_wheel_is_left_out_but_a_dependency_is_not(sandbox):
+    tools = {"requirements-dev.txt": "pytest\nsix==99.0\n"}
+    report = await sandbox.check(GREEN | tools)
+    assert report.counts.passed == 1
+    assert report.warnings[-1] == "six==99.0 was left out: it cannot be installed from wheels."
+    with pytest.raises(PackageError):
+        await sandbox.check(GREEN | tools | {"requirements.txt": "six==99.0\n"})

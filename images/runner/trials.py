@@ -1,0 +1,116 @@
+"""Runs some tests against one changed file, many times over, from a pytest that is set up once."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import pytest
+
+from . import limits, process, session, suite
+from .process import Channel, Child
+from .startup import PROJECT
+from .wire import Json
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Trial:
+    tests: list[str]
+    limit: float
+    path: str = ""
+    text: bytes = b""
+
+
+def run(
+    workspace: Workspace, control: Trial, trials: Sequence[Trial], deadline: float
+) -> dict[int, bool] | None:
+    """Whether each trial that there was time for failed. None if the control fails too."""
+    failed: dict[int, bool] = {}
+    sound = False
+    workspace.restore()
+
+    def serve(channel: Channel) -> None:
+        forks = _Forks(workspace, channel, control, trials, deadline)
+        session.run(channel, _plan(workspace, control), forks)
+
+    with Child(serve) as child:
+        while child.status is None and time.monotonic() < deadline + control.limit:
+            records = child.listen()
+            for record in records if child.status is None else records + child.kill():
+                match record:
+                    case ["sound"]:
+                        sound = True
+                    case ["trial", int(index), bool(outcome)] if 0 <= index < len(trials):
+                        failed[index] = outcome
+
+    # What the forks could not take gets a whole pytest of its own.
+    if not sound and _fails(workspace, control, session.run):
+        return None
+    for index, trial in enumerate(trials):
+        if index not in failed and time.monotonic() < deadline:
+            failed[index] = _fails(workspace, trial, session.run)
+    return dict(sorted(failed.items()))
+
+
+@dataclass(eq=False)
+class _Forks:
+    """A plugin that stops pytest just before it collects, and forks there for each trial."""
+
+    workspace: Workspace
+    channel: Channel
+    control: Trial
+    trials: Sequence[Trial]
+    deadline: float
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> NoReturn:
+        def go_on(channel: Channel, plan: Json) -> None:
+            recorder: Any = session.config.pluginmanager.get_plugin("greensand")
+            recorder.follow(channel, plan)
+            session.perform_collect(_paths(plan["select"]))
+            session.config.hook.pytest_runtestloop(session=session)
+
+        process.become_supervisor()
+        # A conftest has imported these already, so a fork would not see their faults.
+        loaded = {str(getattr(module, "__file__", "")) for module in list(sys.modules.values())}
+        if not _fails(self.workspace, self.control, go_on):
+            self.channel.send("sound")
+            for index, trial in enumerate(self.trials):
+                if f"{PROJECT}/{trial.path}" not in loaded and time.monotonic() < self.deadline:
+                    self.channel.send("trial", index, _fails(self.workspace, trial, go_on))
+        os._exit(0)
+
+
+def _fails(workspace: Workspace, trial: Trial, start: Callable[[Channel, Json], None]) -> bool:
+    """Anything but a whole, passing run counts: a failure, a crash or a hang."""
+    if not trial.tests:
+        return False
+    workspace.restore()
+    if trial.path:
+        workspace.write(trial.path, trial.text)
+    plan = _plan(workspace, trial)
+    clock, left = limits.Clock(), set(trial.tests)
+    with Child(lambda channel: start(channel, plan)) as child:
+        while left and not clock.exceeds(trial.limit):
+            ended = child.status is not None
+            for record in child.kill() if ended else child.listen():
+                match record:
+                    case ["result", {"outcome": "failed" | "error"}]:
+                        return True
+                    case ["result", {"id": str(name)}]:
+                        left.discard(name)
+            if ended:
+                break
+    return bool(left)
+
+
+def _plan(workspace: Workspace, trial: Trial) -> Json:
+    arguments = ["--tb=no", "--assert=plain", *_paths(trial.tests)]
+    return suite.plan(workspace, trial.tests, arguments=arguments, maxfail=1)
+
+
+def _paths(tests: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(os.path.abspath(name.partition("::")[0]) for name in tests))
