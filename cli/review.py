@@ -32,7 +32,8 @@ def has_plan(result: Result) -> bool:
 
 def ask(out: Path, result: Result) -> Answer | None:
     """None if nobody is there, or the person leaves the decision for later."""
-    paths = [out / "docs" / name for name in _DOCUMENTS]
+    beside = out / ".greensand/docs"  # An existing project's own docs are left alone.
+    paths = [(beside if beside.is_dir() else out / "docs") / name for name in _DOCUMENTS]
     for path in paths:
         _show(path)
     if not (sys.stdin.isatty() and sys.stderr.isatty()) or os.environ.get("CI"):

@@ -15,6 +15,7 @@ from greensand.cli.output import console, say
 from greensand.orchestrator.errors import InvalidInput
 from greensand.orchestrator.journal import Entry, read_journal
 from greensand.orchestrator.result import Result
+from greensand.orchestrator.workspace import Workspace
 
 Work = Callable[[Callable[[Entry], None]], Coroutine[Any, Any, Result]]
 
@@ -67,6 +68,6 @@ def _resume(out: Path, answer: review.Answer) -> Result:
 def _earlier(out: Path) -> list[Entry]:
     """What a resumed run has already spent belongs on the board."""
     try:
-        return read_journal(out / ".greensand" / "journal.jsonl")
+        return read_journal(Workspace(out).journal)
     except InvalidInput:
         return []

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from greensand.evals.store import JOURNAL
 from greensand.evals.tasks import Brief, Files
+from greensand.orchestrator.errors import Limit
 from greensand.orchestrator.journal import Entry, Journal
 from greensand.orchestrator.settings import Settings
 from greensand.roles.message import Record
@@ -28,7 +29,8 @@ class Solution(Record):
     rounds: int = 0
     stopped: str = ""
     """Why it gave up, if it did."""
-    out_of_budget: bool = False
+    exhausted: Limit | None = None
+    """The budget that ran out, if one did."""
     tokens: int = 0
     """Spent other than through `Attempt.model`, which is counted already."""
     cost_usd: float | None = None

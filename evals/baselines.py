@@ -64,7 +64,7 @@ async def loop(attempt: Attempt) -> Solution:
         green=best.tested and not best.failures,
         rounds=rounds,
         stopped=str(error or ("The fix rounds are used up." if best.failures else "")),
-        out_of_budget=isinstance(error, BudgetExhausted),
+        exhausted=error.limit if isinstance(error, BudgetExhausted) else None,
     )
 
 
@@ -126,7 +126,7 @@ async def _check(attempt: Attempt, files: Files) -> _Version:
         coverage=False,
     )
     report = await attempt.sandbox.check(project, options)
-    failed = [test for test in report.tests if test.outcome in ("failed", "error")]
+    failed = [test for test in report.tests if test.failed]
     failures = [f"{f.path}:{f.line}: {f.message}" for f in report.lint if f.defect]
     failures += [f"{test.id}: {test.exception}: {test.message[:800]}" for test in failed]
     if report.tests and report.incomplete:

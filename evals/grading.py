@@ -154,7 +154,7 @@ async def _project(sample: Sample, sandbox: Sandbox) -> Verdict:
     except ProjectError as error:
         return "failed", str(error)
     counts = report.counts
-    if bad := [test for test in report.tests if test.outcome in ("failed", "error")]:
+    if bad := [test for test in report.tests if test.failed]:
         late = [test for test in bad if test.exception == "time limit"]
         first = (late or bad)[0]
         cause = f"{first.exception}: " + first.message.strip().partition("\n")[0]

@@ -83,7 +83,7 @@ class _Run:
         purse = self._purse()
         self.tracker.begin("Solving", total, total - len(waiting))
         slots = self.plan.jobs or self.workers.slots
-        if slots > 1 < len(waiting) and not purse.covers(("", 0)):
+        if slots > 1 < len(waiting) and purse.short_of(("", 0)):
             self.tracker.note(
                 "The total budget is below one sample's, so samples run one at a time. "
                 "Lower --max-tokens or --max-cost to run more at once."
@@ -95,7 +95,7 @@ class _Run:
                 while waiting and len(running) < slots:
                     task, sample = waiting[0]
                     # A cramped sample would do worse, so it waits for others to free their share.
-                    if running and not purse.covers((task.id, sample)):
+                    if running and purse.short_of((task.id, sample)):
                         break
                     running.add(self._start(*waiting.popleft(), purse))
                 ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
@@ -116,7 +116,7 @@ class _Run:
     def _start(self, task: Task, sample: int, purse: Purse) -> asyncio.Task[Row]:
         key, plan = (task.id, sample), self.plan
         folder = self.store.sample_folder(*key)
-        short = not purse.covers(key)
+        short = purse.short_of(key)
         funded = purse.hold(key)
         job = Job(
             task, sample, plan.strategy, funded or self.settings, plan.sampling_temperature, short

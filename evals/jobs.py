@@ -20,7 +20,13 @@ from greensand.evals.store import JOURNAL, SOLUTION_FILE, parse_record, write_wh
 from greensand.evals.strategies import BUILT_IN, REFERENCE, load_strategy
 from greensand.evals.tasks import Task
 from greensand.orchestrator.calls import usage_of
-from greensand.orchestrator.errors import BudgetExhausted, InvalidInput, ProviderError, StorageError
+from greensand.orchestrator.errors import (
+    BudgetExhausted,
+    InvalidInput,
+    Limit,
+    ProviderError,
+    StorageError,
+)
 from greensand.orchestrator.journal import Entry, read_journal
 from greensand.orchestrator.redaction import redact
 from greensand.orchestrator.settings import Settings
@@ -40,8 +46,8 @@ class Job:
     strategy: str
     settings: Settings
     temperature: float
-    short: bool = False
-    """The total left less than a sample's own budget, so running out is not its fault."""
+    short: tuple[Limit, ...] = ()
+    """Where the total left less than a sample's own budget, so running out is not its fault."""
 
 
 class Saved(Record):
@@ -73,9 +79,8 @@ async def run_job(
                 )
                 solution = await _solve(job, attempt)
             saved = Saved(solution=solution, seconds=time.monotonic() - started)
-            cramped = job.short and solution.out_of_budget and saved.seconds < settings.max_time
             # Only journaled work can go on later. Spend outside it would be paid for twice.
-            if cramped and not (solution.tokens or solution.cost_usd):
+            if solution.exhausted in job.short and not (solution.tokens or solution.cost_usd):
                 return row_of(job, folder, "unfunded", "The total budget ran out.", saved)
             write_whole(folder / SOLUTION_FILE, [redact(json.dumps(saved.model_dump())).encode()])
         if not saved.solution.files:
@@ -144,12 +149,14 @@ async def _solve(job: Job, attempt: Attempt) -> Solution:
             # A plain function must not hold up the other samples.
             answer = await asyncio.to_thread(strategy, attempt)
             answer = await answer if inspect.isawaitable(answer) else answer
-    except (BudgetExhausted, NoUsableReply) as error:
-        return Solution(stopped=str(error), out_of_budget=isinstance(error, BudgetExhausted))
+    except BudgetExhausted as error:
+        return Solution(stopped=str(error), exhausted=error.limit)
+    except NoUsableReply as error:
+        return Solution(stopped=str(error))
     except TimeoutError:
         if not limit.expired():
             raise
-        return Solution(stopped="The sample's time ran out.", out_of_budget=True)
+        return Solution(stopped="The sample's time ran out.", exhausted="time")
     return answer if isinstance(answer, Solution) else Solution.model_validate({"files": answer})
 
 

@@ -20,7 +20,7 @@ def _render(comparison: Comparison) -> str:
     priced = all(side.per_sample.cost_usd for side in sides)
     costs = [(s.per_sample.cost_usd or 0) if priced else s.per_sample.tokens for s in sides]
     step = _round_step(max(costs) / 4) if max(costs) else 1
-    ticks = [step * n for n in range(ceil(max(costs) * 1.1 / step) + 1 or 2)]
+    ticks = [step * n for n in range(ceil(max(costs) * 1.1 / step) + 1)]
     top = max(ticks[-1], step)
     places = max(0, -floor(log10(step)))
     figures = [wording.figures(side.summary) for side in sides]

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+from greensand.orchestrator.errors import Limit
 from greensand.orchestrator.settings import Settings
 
 Key = tuple[str, int]
@@ -40,9 +41,10 @@ class Purse:
         self._tokens.take(key, tokens)
         self._cost.take(key, cost)
 
-    def covers(self, key: Key) -> bool:
-        """Whether a sample's full budget fits beside those under way."""
-        return all(account.room(key) == account.each for account in (self._tokens, self._cost))
+    def short_of(self, key: Key) -> tuple[Limit, ...]:
+        """Those of a sample's budgets that do not fit in full beside the samples under way."""
+        accounts: dict[Limit, _Account] = {"tokens": self._tokens, "cost": self._cost}
+        return tuple(name for name, one in accounts.items() if one.room(key) != one.each)
 
     def hold(self, key: Key) -> Settings | None:
         """Set aside the sample's budget, or all that is left. None if nothing is."""

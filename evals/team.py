@@ -49,5 +49,5 @@ async def team(attempt: Attempt) -> Solution:
         green=result.status == "passed",
         rounds=result.rounds,
         stopped="" if result.status == "passed" else result.reason,
-        out_of_budget=result.status == "budget",
+        exhausted=result.exhausted,
     )

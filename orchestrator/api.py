@@ -25,7 +25,13 @@ from greensand.orchestrator.reports import write_reports
 from greensand.orchestrator.result import Finished, Result, Started, Status
 from greensand.orchestrator.reviews import load_roles
 from greensand.orchestrator.run import Run
-from greensand.orchestrator.settings import Settings, choose_model, load_settings, resume_settings
+from greensand.orchestrator.settings import (
+    Settings,
+    choose_model,
+    load_settings,
+    replay_settings,
+    resume_settings,
+)
 from greensand.orchestrator.user_input import as_spec, read_instructions, read_tests, take_edits
 from greensand.orchestrator.workspace import Workspace
 from greensand.roles.documents import Spec
@@ -98,14 +104,17 @@ async def resume(
     """Go on with a run. `overrides` are settings, and its budgets are new totals."""
     workspace = Workspace(Path(out))
     try:
+        from greensand.orchestrator.gateway import endpoints_of
+
         settings = resume_settings(Recording.of(workspace).settings, **overrides)
+        endpoints_of(settings)  # Settings that cannot work must not become the run's.
         existing = Existing.load(workspace.snapshot) if settings.from_project else Existing()
         team = read_instructions(settings.team), load_roles(settings.team, workspace.root)
         async with _open(workspace, settings, on_event, sandbox, None) as (journal, runner):
             run = Run(settings, Pool(journal), _gateway(settings, journal), runner, existing, *team)
             step = f"resume/{len(journal.entries)}"
             if changes.strip() and run.board.graph.tasks:
-                raise InvalidInput("The plan is already being built. Edit the files, then resume.")
+                raise InvalidInput("The plan is being built. Edit source or tests, then resume.")
             take_edits(run, workspace, step)
             if changes.strip():
                 run.pool.publish(USER, step, Amendment(text=changes.strip()))
@@ -123,10 +132,7 @@ async def replay(
     workspace = Workspace(Path(out))
     try:
         recording = Recording.of(Workspace(Path(run)))
-        # The sandbox is this user's to set, whoever made the recording.
-        settings = resume_settings(recording.settings).model_copy(
-            update={"sandbox": load_settings().sandbox}
-        )
+        settings = replay_settings(recording.settings)
         existing = Existing.load(recording.snapshot) if settings.from_project else Existing()
         _claim(workspace)
         async with _open(workspace, settings, on_event, sandbox, existing) as (journal, runner):

@@ -68,7 +68,8 @@ class Budget:
     def out_of_time(self, detail: str = "") -> BudgetExhausted:
         return BudgetExhausted(
             f"The time budget of {self._settings.max_time:g} s is used up{detail}. "
-            "Go on with `greensand resume` and a larger --max-time."
+            "Go on with `greensand resume` and a larger --max-time.",
+            "time",
         )
 
     @asynccontextmanager
@@ -126,5 +127,6 @@ class Budget:
             f"The cost budget is too low for the next call: ${self._cost:.4f} of "
             f"${self._settings.max_cost:g} is spent, and it must set aside "
             f"${claim.worst_cost(claim.needs):.4f}. "
-            "Go on with `greensand resume` and a larger --max-cost."
+            "Go on with `greensand resume` and a larger --max-cost.",
+            "cost",
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from greensand.orchestrator.gates import count, listed
+from greensand.orchestrator.gates import listed
 from greensand.orchestrator.pool import ORCHESTRATOR
 from greensand.orchestrator.project import (
     PATCH,
@@ -12,6 +12,7 @@ from greensand.orchestrator.project import (
     packages,
     project_files,
 )
+from greensand.orchestrator.reports.wording import count
 from greensand.orchestrator.run import Run
 from greensand.orchestrator.verdict import judge
 from greensand.roles import qa
@@ -26,6 +27,7 @@ from greensand.roles.messages import (
 from greensand.sandbox.declared import installable
 from greensand.sandbox.errors import PackageError, ProjectError
 from greensand.sandbox.options import CheckOptions
+from greensand.sandbox.packages import refusal
 from greensand.sandbox.results import CheckReport
 
 Scope = Literal["visible", "all", "final"]
@@ -137,10 +139,7 @@ async def try_out(run: Run, scope: Scope, source: Mapping[str, str], *, tidy: bo
 async def _installable(run: Run, source: Mapping[str, str]) -> tuple[str, ...]:
     screened = packages(run, source)
     for name in screened.refused:
-        run.note(
-            f"The package {name} was not installed: it is neither well known nor allowed with "
-            "--allow-package."
-        )
+        run.note(refusal(name))
     try:
         await run.sandbox.prepare(screened.accepted)
     except PackageError as error:  # The import then fails, and an engineer hears of it.
@@ -172,7 +171,7 @@ async def record_baseline(run: Run) -> None:
         timeout=settings.check_timeout,
         test_timeout=settings.test_timeout,
         packages=needed,
-        coverage=False,
+        source=(),  # Traced as later checks are: that alone can fail a test of speed.
         strict=True,
         guard_equality=settings.safeguards.equality,
         reruns=2 if settings.safeguards.flaky else 0,
@@ -183,9 +182,7 @@ async def record_baseline(run: Run) -> None:
             f"The project's own tests do not run to their end: {report.incomplete}. "
             "Mend that or raise check_timeout; `greensand check` shows more."
         )
-    failing = [
-        t.id for t in report.tests if t.outcome in ("failed", "error") or t.id in report.flaky
-    ]
+    failing = [t.id for t in report.tests if t.failed or t.id in report.flaky]
     if failing:
         run.note(f"{count(len(failing), 'test')} failed before the change too: {listed(failing)}.")
     if report.lint:

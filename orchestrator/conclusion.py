@@ -56,6 +56,7 @@ async def work(run: Run) -> tuple[Status, str]:
                 ending: tuple[Status, str] = "failed", await pipeline(run)
             except (BudgetExhausted, ProviderError, NoUsableReply) as error:
                 ending = status_of(error), str(error)
+                run.exhausted = error.limit if isinstance(error, BudgetExhausted) else None
             if not is_green(run):
                 await settle_on_best(run)
             if ending[0] == "failed" and not is_green(run):
@@ -66,6 +67,7 @@ async def work(run: Run) -> tuple[Status, str]:
         with suppress(*EXPECTED):
             await settle_on_best(run, recheck=False)
         ending = "budget", f"The time limit of {run.settings.max_time:g} s was reached."
+        run.exhausted = "time"
     except EXPECTED as error:
         status = status_of(error)
         return "failed" if status == "invalid" and run.models.usage.tokens else status, str(error)
@@ -110,7 +112,8 @@ def result_of(run: Run, out: Path, status: Status, why: str) -> Result:
         assumptions=board.requirements.assumptions,
         uncovered=board.requirements.uncovered,
         rulings=tuple(board.rulings),
-        next_step=_next_step(run, out, status, why),
+        exhausted=run.exhausted if status == "budget" else None,
+        next_step=_next_step(run, out, status),
     )
 
 
@@ -122,12 +125,12 @@ def _decisive(run: Run) -> Checked | None:
     return max(ours, key=lambda c: (c.suite == board.suite, width(c.scope)), default=None)
 
 
-def _next_step(run: Run, out: Path, status: Status, why: str) -> str:
+def _next_step(run: Run, out: Path, status: Status) -> str:
     settings = run.settings
     option = {"review": " --approve"}.get(status, "")
-    if status == "budget" and "time" in why:
+    if status == "budget" and run.exhausted == "time":
         option = f" --max-time {math.ceil(settings.max_time / 30)}m"
-    elif status == "budget" and "--max-cost" in why and settings.max_cost is not None:
+    elif status == "budget" and run.exhausted == "cost" and settings.max_cost is not None:
         option = f" --max-cost {max(1, 2 * settings.max_cost):g}"
     elif status == "budget":
         option = f" --max-tokens {max(20_000, 2 * settings.max_tokens)}"

@@ -1,5 +1,9 @@
 """The ways in which a run stops early. Each text names the cause and the next step."""
 
+from typing import Literal
+
+Limit = Literal["tokens", "cost", "time"]
+
 
 class InvalidInput(Exception):
     """Bad usage, spec or settings. Nothing was spent."""
@@ -7,6 +11,10 @@ class InvalidInput(Exception):
 
 class BudgetExhausted(Exception):
     """The next call could pass the ceiling on tokens, cost or time."""
+
+    def __init__(self, message: str, limit: Limit = "tokens") -> None:
+        super().__init__(message)
+        self.limit = limit
 
 
 class ProviderError(Exception):

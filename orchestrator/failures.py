@@ -4,14 +4,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from greensand.roles.messages import Failure
+from greensand.roles.prompting import clip
 from greensand.roles.python.paths import is_test
 from greensand.roles.python.test_files import function_id
 from greensand.sandbox.results import TestResult
-
-
-def clip(text: str, most: int) -> str:
-    text = text.strip()
-    return text if len(text) <= most else f"{text[: most // 2]}\n[...]\n{text[-most // 2 :]}"
 
 
 def group(

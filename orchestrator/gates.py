@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
+from greensand.orchestrator.reports import wording
+from greensand.orchestrator.reports.wording import count
 from greensand.orchestrator.result import MutantCounts
 from greensand.orchestrator.settings import Gates
 from greensand.roles.messages import Gate
 from greensand.sandbox.results import CheckReport, LintFinding
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
@@ -47,7 +45,7 @@ def coverage_gate(report: CheckReport, least: float | None) -> list[Gate]:
     if report.coverage is None:
         return [Gate(name="coverage", passed=False, detail="coverage could not be measured")]
     percent = report.coverage.percent
-    detail = f"{int(percent * 10) / 10:g}% of lines and branches covered, {least:g}% needed"
+    detail = f"{wording.percent(percent)} of lines and branches covered, {least:g}% needed"
     return [Gate(name="coverage", passed=percent >= least, detail=detail)]
 
 

@@ -1,7 +1,6 @@
 """Gives each role its model. A reply that the journal already holds is never paid for again."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from greensand.orchestrator.asking import Asking
@@ -10,25 +9,34 @@ from greensand.orchestrator.errors import BudgetExhausted, InvalidInput, Provide
 from greensand.orchestrator.history import History, parse_reply
 from greensand.orchestrator.journal import Journal
 from greensand.orchestrator.metering import Meter
-from greensand.orchestrator.profiles import SMALL_WINDOW, Models, ModelsChosen, likely_tokens
+from greensand.orchestrator.profiles import SMALL_WINDOW, ModelsChosen, RoleModel, likely_tokens
 from greensand.orchestrator.provider import Endpoint
 from greensand.orchestrator.settings import Settings, choose_model
 from greensand.roles.ports import Model, NoUsableReply, Request, Unusable
 
-__all__ = ["Gateway", "Models"]
-
 T = TypeVar("T")
+
+
+def endpoints_of(settings: Settings) -> dict[str, Endpoint]:
+    """Each model by its name. Raises InvalidInput if one cannot work under these settings."""
+    main = choose_model(settings)
+    names = [main, *settings.models.values(), settings.strong_model, *settings.fallback_models]
+    endpoints = {name: Endpoint(name, settings, main) for name in names if name}
+    for name, endpoint in endpoints.items():
+        if settings.max_cost is not None and endpoint.price(1000) is None:
+            raise InvalidInput(
+                f"--max-cost needs a price, and none is known for {name}. Use --max-tokens, or "
+                f'put in greensand.toml, in dollars per million tokens: prices."{name}" = '
+                "{ input = 1.0, output = 5.0 }"
+            )
+    return endpoints
 
 
 class Gateway:
     def __init__(self, settings: Settings, journal: Journal) -> None:
-        """Raises InvalidInput if the models cannot work under these settings. Sends nothing."""
         self._settings, self._journal = settings, journal
-        main = choose_model(settings)
-        names = [main, *settings.models.values(), settings.strong_model, *settings.fallback_models]
-        self._endpoints = {name: Endpoint(name, settings, main) for name in names if name}
-        self._require_prices()
-        self.chosen = self._choose(main)
+        self._endpoints = endpoints_of(settings)
+        self.chosen = self._choose(choose_model(settings))
         self._meter = Meter(settings, journal)
         self._history = History(journal.entries)
         self._last_steps = _steps_given_up_last(journal)
@@ -36,7 +44,7 @@ class Gateway:
         journal.append("gateway", "models", self.chosen)
 
     def model_for(self, role: str) -> Model:
-        return _RoleModel(self, role)
+        return RoleModel(self, role)
 
     @property
     def usage(self) -> Usage:
@@ -102,17 +110,6 @@ class Gateway:
             raise ProviderError(self._endpoints[first.name].refusal)
         return working
 
-    def _require_prices(self) -> None:
-        if self._settings.max_cost is None:
-            return
-        for name, endpoint in self._endpoints.items():
-            if endpoint.price(1000) is None:
-                raise InvalidInput(
-                    f"--max-cost needs a price, and none is known for {name}. Use --max-tokens, or "
-                    f'put in greensand.toml, in dollars per million tokens: prices."{name}" = '
-                    "{ input = 1.0, output = 5.0 }"
-                )
-
     def _choose(self, main: str) -> ModelsChosen:
         settings = self._settings
         profiles = {name: endpoint.profile for name, endpoint in self._endpoints.items()}
@@ -131,22 +128,6 @@ class Gateway:
             fallbacks=tuple(profiles[name] for name in settings.fallback_models),
             small=small,
         )
-
-
-@dataclass(frozen=True)
-class _RoleModel:
-    gateway: Gateway
-    role: str
-
-    @property
-    def small(self) -> bool:
-        return self.gateway.chosen.is_small(self.role)
-
-    def fits(self, request: Request) -> bool:
-        return self.gateway.chosen.profile(self.role, request).fits(request)
-
-    async def ask(self, request: Request, parse: Callable[[str], T]) -> T:
-        return await self.gateway.ask(self.role, request, parse)
 
 
 def _steps_given_up_last(journal: Journal) -> set[str]:

@@ -92,15 +92,6 @@ class Journal:
         """Seconds that the run has worked, earlier processes included."""
         return time.monotonic() - self._origin
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Stop the run's clock, while it waits for a person."""
-        start = time.monotonic()
-        try:
-            yield
-        finally:
-            self._origin += time.monotonic() - start
-
     def append(self, sender: str, step: str, message: Message) -> Entry:
         entry = Entry(len(self.entries), time.time(), sender, step, message, self.elapsed)
         line = _encode(entry)

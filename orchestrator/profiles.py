@@ -1,13 +1,16 @@
 """What is known of each model, and whether a prompt fits it. Replay needs this without litellm."""
 
 import json
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 from greensand.orchestrator.calls import Usage
 from greensand.roles.message import Message, Record
 from greensand.roles.ports import Model, Request
 
 SMALL_WINDOW = 8192
+T = TypeVar("T")
 
 
 class Models(Protocol):
@@ -55,6 +58,30 @@ class ModelsChosen(Message):
         if request.stronger and self.strong and self.strong.fits(request):
             return self.strong
         return self.roles.get(role, self.default)
+
+
+class _Replies(Protocol):
+    chosen: ModelsChosen
+
+    async def ask(self, role: str, request: Request, parse: Callable[[str], T]) -> T: ...
+
+
+@dataclass(frozen=True)
+class RoleModel:
+    """One role's view of a gateway, live or recorded."""
+
+    gateway: _Replies
+    role: str
+
+    @property
+    def small(self) -> bool:
+        return self.gateway.chosen.is_small(self.role)
+
+    def fits(self, request: Request) -> bool:
+        return self.gateway.chosen.profile(self.role, request).fits(request)
+
+    async def ask(self, request: Request, parse: Callable[[str], T]) -> T:
+        return await self.gateway.ask(self.role, request, parse)
 
 
 def likely_tokens(request: Request) -> int:

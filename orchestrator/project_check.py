@@ -40,7 +40,7 @@ async def check(
 
 def _judge(report: CheckReport, settings: Settings, source: dict[str, str]) -> CheckResult:
     wanted = settings.gates
-    failing = [test for test in report.tests if test.outcome in ("failed", "error")]
+    failing = [test for test in report.tests if test.failed]
     found = [
         *([gates.tests_gate(report, [test.id for test in failing])] if wanted.tests else []),
         *gates.lint_gate(report.lint, wanted),

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TypeVar
 
 from greensand.orchestrator.calls import Usage, usage_of
 from greensand.orchestrator.errors import BudgetExhausted, InvalidInput, ProviderError
 from greensand.orchestrator.history import History, parse_reply
 from greensand.orchestrator.journal import Entry, Journal
-from greensand.orchestrator.profiles import ModelsChosen
+from greensand.orchestrator.profiles import ModelsChosen, RoleModel
 from greensand.roles.ports import Model, NoUsableReply, Request, Unusable
 
 T = TypeVar("T")
@@ -32,7 +31,7 @@ class RecordedGateway:
         journal.append("gateway", "models", self.chosen)
 
     def model_for(self, role: str) -> Model:
-        return _RoleModel(self, role)
+        return RoleModel(self, role)
 
     @property
     def usage(self) -> Usage:
@@ -43,7 +42,7 @@ class RecordedGateway:
     def remaining_time(self) -> float:
         return math.inf
 
-    def answer(self, request: Request, parse: Callable[[str], T]) -> T:
+    async def ask(self, role: str, request: Request, parse: Callable[[str], T]) -> T:
         step = request.step
         if step not in self._copied:
             self._copied.add(step)
@@ -56,19 +55,3 @@ class RecordedGateway:
             raise _ERRORS[ending.cause](ending.reason)
         self.diverged = True
         raise NoUsableReply(f"The recorded run has no usable reply for {step}.")
-
-
-@dataclass(frozen=True)
-class _RoleModel:
-    gateway: RecordedGateway
-    role: str
-
-    @property
-    def small(self) -> bool:
-        return self.gateway.chosen.is_small(self.role)
-
-    def fits(self, request: Request) -> bool:
-        return self.gateway.chosen.profile(self.role, request).fits(request)
-
-    async def ask(self, request: Request, parse: Callable[[str], T]) -> T:
-        return self.gateway.answer(request, parse)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from greensand.orchestrator.calls import Usage
+from greensand.orchestrator.errors import Limit
 from greensand.roles.message import Message, Record
 from greensand.roles.messages import Failure, Gate, Origin, Ruling
 from greensand.sandbox.results import CheckReport, LintFinding, TestCounts
@@ -83,6 +84,8 @@ class Result(CheckResult):
     uncovered: tuple[str, ...] = ()
     """Parts of the spec that no requirement rests on."""
     rulings: tuple[Ruling, ...] = ()
+    exhausted: Limit | None = None
+    """The budget that ran out, if that ended the run."""
     next_step: str = ""
     """The command that goes on from here, if there is one."""
     diverged: bool | None = None

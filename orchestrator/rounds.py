@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from greensand.orchestrator.checking import check, verify
-from greensand.orchestrator.gates import count
 from greensand.orchestrator.pool import ORCHESTRATOR
+from greensand.orchestrator.reports.wording import count
 from greensand.orchestrator.routing import assign
 from greensand.orchestrator.run import Run
 from greensand.orchestrator.suite import Suite
@@ -83,7 +83,7 @@ def _ranked(run: Run) -> list[tuple[tuple[int, int], str]]:
 
 def _go_back(run: Run, checked: Checked, number: int) -> bool:
     step = f"round-{number}/restore"
-    score, version = _ranked(run)[0]
+    score, version = next(iter(_ranked(run)), ((0, 0), ""))
     if run.pool.has(step, SourceChanged) or score <= Suite(run).score(
         checked.report, held_back=False
     ):

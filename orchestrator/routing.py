@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 
 from greensand.orchestrator.run import Run
+from greensand.orchestrator.suite import AUTHORITY
 from greensand.roles.messages import Assignment, Failure
 from greensand.roles.python.interfaces import homes
 from greensand.roles.python.syntax import parse_or_empty, used_names
-
-_AUTHORITY = ("user", "example", "project", None, "qa")
 
 
 def assign(run: Run, failures: Sequence[Failure]) -> tuple[Assignment, ...]:
     """No two engineers hold one file, and each also gets the free files that its own rely on."""
     graph = run.board.graph
     shares: dict[str, tuple[list[str], list[Failure]]] = {}
-    for failure in sorted(failures, key=lambda failure: _AUTHORITY.index(failure.origin)):
+    for failure in sorted(failures, key=lambda failure: AUTHORITY.index(failure.origin)):
         suspects = _suspects(run, failure)
         owners = [owner.id for path in suspects if (owner := graph.owner(path))] or [
             graph.tasks[0].id

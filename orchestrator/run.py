@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from greensand.orchestrator.errors import Limit
 from greensand.orchestrator.existing import Existing
 from greensand.orchestrator.masking import Masked
 from greensand.orchestrator.pool import ORCHESTRATOR, Pool
@@ -30,6 +31,7 @@ class Run:
     """Brings the output folder up to date."""
     catch_up: Callable[[], None] = lambda: None
     """In a replay, publishes what the user did at this point of the recorded run."""
+    exhausted: Limit | None = None
 
     @property
     def board(self) -> Board:

@@ -29,6 +29,9 @@ DEFAULT_MODELS = {
     "OPENAI_API_KEY": "openai/gpt-6.2-sol",
     "GEMINI_API_KEY": "gemini/gemini-4-neon",
 }
+# What the error that stopped a run may tell the user to set.
+_MENDABLE = {"prices", "context_window", "stall_timeout", "max_concurrent_calls", "sandbox"}
+_MENDABLE |= {"allow_packages", "check_timeout", "test_timeout"}
 
 
 def _seconds(value: object) -> object:
@@ -209,25 +212,42 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Settings from all sources. A flag of None was not given; a section's flags are a dict."""
-    layers = {
-        str(FILE): from_file(Settings),
-        f"the {PREFIX}* variables": from_environment(Settings),
-        "the options": given(flags),
-    }
-    return validate(Settings, layers)
+    return validate(Settings, {**_surroundings(), "the options": given(flags)})
+
+
+def _surroundings() -> dict[str, dict[str, Any]]:
+    return {str(FILE): from_file(Settings), f"the {PREFIX}* variables": from_environment(Settings)}
 
 
 def resume_settings(stored: Settings | Mapping[str, Any], **flags: Any) -> Settings:
-    """A run's stored settings under new flags. Variables and the file cannot change a run."""
+    """A run's stored settings under new flags. Variables and the file can only unblock it."""
     old = stored.model_dump() if isinstance(stored, Settings) else dict(stored)
     new = given(flags)
-    if new.get("model", old.get("model")) != old.get("model"):
+    before, after = old.get("model") or "", new.get("model")
+    if after and after != before:
         # These described the old model. Another provider's key must not go to its endpoint.
         if isinstance(old.get("context_window"), int):
             old["context_window"] = None
-        if new["model"].split("/")[0] != (old.get("model") or "").split("/")[0]:
+        if old.get("api_base") and "api_base" not in new and not ("/" in before and "/" in after):
+            raise InvalidInput(
+                f"The run used {old['api_base']} for {before}. Give --api-base for {after} too."
+            )
+        if after.split("/")[0] != before.split("/")[0]:
             old["api_base"] = None
-    return validate(Settings, {"the journal": old, "the options": new})
+    mended = {
+        source: {name: value for name, value in values.items() if name in _MENDABLE}
+        for source, values in _surroundings().items()
+    }
+    return validate(Settings, {"the journal": old, **mended, "the options": new})
+
+
+def replay_settings(stored: Mapping[str, Any]) -> Settings:
+    """A recording may come from anyone, so it chooses no engine, endpoint, file or import."""
+    settings = validate(Settings, {"the journal": stored})
+    team = settings.team.model_copy(update={"roles": (), "prompts": {}})
+    return settings.model_copy(
+        update={"sandbox": load_settings().sandbox, "api_base": None, "team": team}
+    )
 
 
 def choose_model(settings: Settings) -> str:

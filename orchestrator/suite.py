@@ -15,7 +15,7 @@ from greensand.roles.spec_parts import parts_of, rests_on
 from greensand.sandbox.results import CheckReport, TestResult
 
 _RANK = ("error", "failed", "skipped", "xfailed", "xpassed", "passed")
-_AUTHORITY: tuple[Origin, ...] = ("user", "example", "project", "qa")
+AUTHORITY: tuple[Origin | None, ...] = ("user", "example", "project", None, "qa")
 
 
 class Suite:
@@ -94,7 +94,7 @@ class Suite:
             return True
         if function_id(result.id) in self._board.withdrawn:
             return True  # Such as an inherited test, which cannot be cut from its file.
-        if result.outcome in ("failed", "error") or result.id in self._passed_before:
+        if result.failed or result.id in self._passed_before:
             return False
         origin = self.origin(result.id)
         own = self._board.given.get(result.id.partition("::")[0], "")
@@ -135,7 +135,7 @@ class Suite:
 
     def about(self, tests: Sequence[str]) -> Failure:
         """What the tests of one failure have in common, for `failures.group` to fill in."""
-        origin = min((self.origin(test) for test in tests), key=_AUTHORITY.index)
+        origin = min((self.origin(test) for test in tests), key=AUTHORITY.index)
         cases = [self.cases[test] for test in tests if test in self.cases]
         ids = dict.fromkeys(r for case in cases for r in case.requirements)
         return Failure(

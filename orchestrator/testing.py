@@ -1,5 +1,6 @@
 """Decides when QA writes tests: first, in place of lost ones, afresh, and late."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
@@ -112,7 +113,9 @@ def gaps_in(run: Run, report: CheckReport) -> Iterator[tuple[str, int, str]]:
         lines = run.board.source.get(path, "").split("\n")
         found = dict.fromkeys(measured.missing, "never runs")
         for start, end in measured.missing_branches:
-            if end not in measured.missing:
+            if end in measured.missing and start not in measured.missing and start <= len(lines):
+                found[end] = f"never runs after `{lines[start - 1].strip()}`"
+            elif end not in measured.missing:
                 found.setdefault(start, "goes one way only")
         for line, what in sorted(found.items()):
             around = " ".join(lines[max(0, line - 2) : line])
@@ -149,7 +152,8 @@ async def _order(
 ) -> None:
     """Ask for tests of these requirements. Batches are fixed, so that a resumed run finds them."""
     testable = run.board.requirements.testable
-    size = 1 if run.model("qa").small else qa.BATCH
+    batches = max(1, round(len(testable) / qa.BATCH))
+    size = 1 if run.model("qa").small else math.ceil(len(testable) / batches)
     orders = []
     for batch in (testable[start : start + size] for start in range(0, len(testable), size)):
         wanted = [requirement for requirement in batch if requirement.id in ids]

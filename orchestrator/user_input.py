@@ -12,6 +12,7 @@ from greensand.orchestrator.errors import InvalidInput
 from greensand.orchestrator.existing import decode
 from greensand.orchestrator.pool import USER
 from greensand.orchestrator.project import PATCH, delivered_files, docs_folder, examples_path
+from greensand.orchestrator.redaction import redact
 from greensand.orchestrator.run import Run
 from greensand.orchestrator.settings import ROLES, Team
 from greensand.orchestrator.spec import parse_spec, read_spec
@@ -22,6 +23,7 @@ from greensand.roles.messages import Amendment, FilesKept, GivenTests, SourceCha
 from greensand.roles.ports import Unusable
 from greensand.roles.python.paths import is_test, off_limits
 from greensand.roles.python.syntax import parse
+from greensand.roles.spec_parts import without_examples
 from greensand.sandbox.project import read_project
 
 _SKIPPABLE = ("product_manager", "project_manager")
@@ -71,6 +73,12 @@ def read_tests(path: Path, folder: str) -> GivenTests:
         raise InvalidInput(
             f"{path} holds no test. pytest looks for `def test...` in test_*.py files."
         )
+    for name, text in texts.items():
+        if redact(text) != text:
+            raise InvalidInput(
+                f"{name} holds the value of a secret variable, which would be blanked. "
+                "Use a made-up value in the test, or unset the variable."
+            )
     return GivenTests(files=texts, binary=binary)
 
 
@@ -89,20 +97,22 @@ def read_instructions(team: Team) -> dict[str, str]:
 def take_edits(run: Run, workspace: Workspace, step: str) -> None:
     """Publish what the user changed in the output folder since the run stopped."""
     board = run.board
-    added = [path for path in read_project(workspace.root) if path.endswith(".py")]
+    added = [path for path in read_project(workspace.root) if path.endswith(".py") or is_test(path)]
     edits = workspace.edits(delivered_files(run), added)
-    texts = {path: decode(path, data) for path, data in edits.items() if path != PATCH}
-    source, tests, kept = {}, {}, {}
+    texts = {path: decode(path, new) for path, new in edits.items() if path != PATCH}
+    source, tests, data, kept = {}, {}, {}, {}
     for path, text in texts.items():
         folder, _, name = path.rpartition("/")
         if folder == docs_folder(run) and name == "spec.md":
-            _edit_spec(run, f"{step}/spec", read_spec(workspace.root / path))
+            _edit_spec(run, f"{step}/spec", workspace.root / path)
         elif (
             folder == docs_folder(run)
             and name in ("requirements.md", "design.md")
             and not board.graph.tasks
         ):
             _amend(run, f"{step}/{name}", name, read_text(workspace.root / path, "document"))
+        elif is_test(path) and not path.endswith(".py"):
+            data[path] = base64.b64encode(edits[path]).decode()
         elif text is None:
             raise InvalidInput(
                 f"Your edit of {path} is not UTF-8 text. Save it as UTF-8, then resume."
@@ -119,16 +129,28 @@ def take_edits(run: Run, workspace: Workspace, step: str) -> None:
         run.pool.publish(
             USER, step, SourceChanged(files=source, cause="edited", round=len(board.rounds))
         )
-    if tests:
-        run.pool.publish(USER, step, GivenTests(files=tests))
+    if tests or data:
+        run.pool.publish(USER, step, GivenTests(files=tests, binary=data))
     if kept:
         run.pool.publish(USER, step, FilesKept(files=kept))
 
 
-def _edit_spec(run: Run, step: str, spec: Spec) -> None:
-    if not run.board.graph.tasks and run.board.requirements.requirements:
+def _edit_spec(run: Run, step: str, path: Path) -> None:
+    spec, board = read_spec(path), run.board
+    if board.graph.tasks and _words(spec) != _words(board.spec):
+        if not board.contradictions:
+            raise InvalidInput(
+                f"The words of {path} have changed, but the old ones are being built. Move the "
+                "file away and resume, then ask for the change with `greensand build --from`."
+            )
+        run.note("You edited the spec after the requirements were drawn from it.")
+    if not board.graph.tasks and board.requirements.requirements:
         run.pool.publish(USER, step, Amendment(text=""))  # It has the plan drawn up again.
     run.pool.publish(USER, step, spec)
+
+
+def _words(spec: Spec) -> list[str]:
+    return without_examples(spec.text).split()
 
 
 def _amend(run: Run, step: str, name: str, text: str) -> None:

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Mapping
 
 from greensand.orchestrator import gates
-from greensand.orchestrator.failures import clip, group
+from greensand.orchestrator.failures import group
 from greensand.orchestrator.project import qa_files
 from greensand.orchestrator.run import Run
 from greensand.orchestrator.suite import Suite
 from greensand.roles.messages import Failure, Gate, Verdict
+from greensand.roles.prompting import clip
 from greensand.roles.python.interfaces import unbuilt
 from greensand.roles.python.test_files import function_id
 from greensand.sandbox.results import CheckReport, LintFinding
@@ -56,10 +57,15 @@ def new_lint(run: Run, report: CheckReport) -> list[LintFinding]:
 
 
 def _lint(run: Run, source: Mapping[str, str], report: CheckReport) -> Verdict:
-    ours = [finding for finding in new_lint(run, report) if finding.path in source]
+    ours = [finding for finding in new_lint(run, report) if finding.path in (*source, ".")]
     failures = [
-        Failure(summary=f"{f.path}:{f.line}: {f.code} {f.message}", path=f.path)
+        Failure(
+            summary=f"{f.path}:{f.line}: {f.code} {f.message}",
+            detail="".join(source[f.path].split("\n")[f.line - 1 : f.line]).strip()[:200],
+            path=f.path,
+        )
         for f in gates.gated_lint(ours, run.settings.gates)[:10]
+        if f.path in source  # "." means that ruff itself failed, which no engineer can mend.
     ]
     return Verdict(gates=tuple(gates.lint_gate(ours, run.settings.gates)), failures=tuple(failures))
 

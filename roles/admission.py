@@ -13,7 +13,7 @@ from greensand.roles.python.forgotten import with_imports
 from greensand.roles.python.interfaces import homes, node_of
 from greensand.roles.python.layout import package_markers, packages_of
 from greensand.roles.python.stubs import ERROR, stub_project
-from greensand.roles.python.syntax import Definition, Function, lines_of, parse
+from greensand.roles.python.syntax import Definition, Function, lines_of, parse, parse_or_empty
 from greensand.roles.python.test_files import (
     asserts,
     cited,
@@ -98,7 +98,7 @@ async def admit(
         if report:
             results = [r for r in report.tests if function_id(r.id) == test or r.id == path]
             fault = fault or _broken(
-                results, report, path, lines_of(node), kinds, bool(rules.project)
+                results, report, path, lines_of(node), kinds, board, bool(rules.project)
             )
             idle = _idle(tree, node, results, kinds, board, bool(rules.project))
         if fault:
@@ -144,14 +144,14 @@ def _repeats(board: Board, test: str, source: str) -> str:
     """A test that was ruled wrong does not come back under another name."""
 
     def body(text: str) -> list[str]:
-        functions = [n for n in ast.walk(ast.parse(text)) if isinstance(n, Function)]
+        functions = [n for n in ast.walk(parse_or_empty(text)) if isinstance(n, Function)]
         return [ast.dump(statement) for function in functions[-1:] for statement in function.body]
 
     new = body(excerpt(source, test))
     wrong = [
         d.test_source for d in board.disputes if d.test in board.withdrawn and d.origin == "qa"
     ]
-    return "it repeats a test that was ruled wrong" if new in map(body, wrong) else ""
+    return "it repeats a test that was ruled wrong" if new and new in map(body, wrong) else ""
 
 
 def _broken(
@@ -160,6 +160,7 @@ def _broken(
     path: str,
     lines: range,
     kinds: Collection[str],
+    board: Board,
     changing: bool,
 ) -> str:
     for finding in report.lint:
@@ -177,6 +178,9 @@ def _broken(
             return f"it must pass on today's code, and fails with {error}"
         # Today's code may rightly lack the argument or the name that a change adds.
         misuse = _MISUSE.search(error) and (not changing or "fixture" in error)
+        absent = re.search(r"cannot import name '(\w+)'", error)
+        if changing and absent and absent[1] in homes(board.design):
+            continue
         own = result.exception in _OWN_FAULTS and all(frame.path == path for frame in result.frames)
         if misuse or own or (result.id == path and not changing):
             return f"it breaks in its own code with {error}"

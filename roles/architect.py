@@ -1,5 +1,6 @@
 """The architect turns requirements into modules, interfaces and an observable contract."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,10 +16,11 @@ from greensand.roles.ports import NoUsableReply, Request, Unusable
 from greensand.roles.python.design_rules import accept, check_names
 from greensand.roles.python.interfaces import node_of
 from greensand.roles.python.project_map import excerpts, project_map
+from greensand.roles.python.source_rules import TEST_PACKAGES
 from greensand.roles.python.syntax import imports
 from greensand.roles.reply_json import parse_document, schema_of
 from greensand.sandbox.errors import PackageError
-from greensand.sandbox.packages import screen
+from greensand.sandbox.packages import refusal, screen
 
 SEAT = Seat(
     "architect",
@@ -129,30 +131,29 @@ async def _ask(
 
     request = desk.richest(_requests(desk, step, code, outline_only))
     design = await desk.model.ask(request, parse)
-    usable, problems = await _packages(desk, design)
-    if problems:
+    usable, refused, failed = await _packages(desk, design)
+    if problems := [*refused, *failed]:
         objection = "\n".join([*problems, "Reply with the whole object again, with that mended."])
         with suppress(NoUsableReply):
             design = await desk.model.ask(once_more(request, design.model_dump(), objection), parse)
-        usable, later = await _packages(desk, design)
-        problems = [*(problem for problem in problems if "--allow-package" in problem), *later]
+        usable, still_refused, failed = await _packages(desk, design)
+        problems = [*refused, *still_refused, *failed]
     return design.model_copy(update={"packages": usable}), problems
 
 
-async def _packages(desk: Desk, design: Design) -> tuple[tuple[str, ...], list[str]]:
-    """The design's packages that can be installed, and what is wrong with the others."""
+async def _packages(desk: Desk, design: Design) -> tuple[tuple[str, ...], list[str], list[str]]:
+    """The packages that can be installed, why some are refused, and why the rest failed."""
     local = {module.name.partition(".")[0] for module in design.modules}
-    screened = screen(design.packages, allowed=desk.allowed_packages, local=local)
-    problems = [
-        f"The package {name} was not installed: it is neither well known nor allowed with "
-        "--allow-package."
-        for name in screened.refused
-    ]
+    # Source may know of the test run only in a project that depends on pytest.
+    plugin = re.search(r"(?i)pytest[ -]plug-?in|plug-?in for pytest", desk.board.spec_text)
+    wanted = [p for p in design.packages if plugin or not p.lower().startswith(TEST_PACKAGES)]
+    screened = screen(wanted, allowed=desk.allowed_packages, local=local)
+    refused = list(map(refusal, screened.refused))
     try:
         await desk.runner.prepare(screened.accepted)
     except PackageError as error:
-        return (), [*problems, f"The design's packages were not installed: {error}"]
-    return screened.accepted, problems
+        return (), refused, [f"The design's packages were not installed: {error}"]
+    return screened.accepted, refused, []
 
 
 async def _detail(desk: Desk, step: str, design: Design) -> Design:
@@ -197,7 +198,7 @@ async def _one_module(desk: Desk, step: str) -> Design:
 
     def parse(text: str) -> Design:
         reply = parse_document(text, _Signatures)
-        name = reply.module.removesuffix(".py")
+        name = reply.module.removesuffix(".py").strip("./")
         module = Module(
             path=f"{name.replace('.', '/')}.py",
             purpose=board.requirements.title,

@@ -84,7 +84,8 @@ class Board:
     def suite(self) -> str:
         cases = {test: case.held_back for test, case in self.cases.items()}
         examples = [example.model_dump() for example in self.spec.examples]
-        return digest([cases, self.given, self.kept, examples, sorted(self.withdrawn)])
+        theirs = self.given | self.given_binary
+        return digest([cases, theirs, self.kept, examples, sorted(self.withdrawn)])
 
     @property
     def held_back(self) -> list[str]:

@@ -8,7 +8,7 @@ from functools import partial
 
 from greensand.roles.brief import brief, design_for, requirements_of
 from greensand.roles.desk import Desk, Seat, together
-from greensand.roles.documents import Design, Requirements, Spec, Task, TaskGraph
+from greensand.roles.documents import Design, Module, Requirements, Spec, Task, TaskGraph
 from greensand.roles.messages import (
     Amendment,
     Assignment,
@@ -102,7 +102,7 @@ async def _write_one(
 def _small_briefs(desk: Desk, path: str) -> Iterator[dict[str, object]]:
     board = desk.board
     design = design_for(board.design, [path])
-    module = next(module for module in design.modules if module.path == path)
+    module = next((m for m in design.modules if m.path == path), Module(path=path))
     requirements = requirements_of(board, module.requirements)
     others = "\n".join(f"# {m.name}\n{outline(m)}" for m in design.modules if m is not module)
     for lean in (False, True):

@@ -8,13 +8,14 @@ from greensand.roles.desk import Desk
 from greensand.roles.engineer import Attempt, Work, disputes_in, failure_brief
 from greensand.roles.messages import Assignment, Dispute
 from greensand.roles.ports import NoUsableReply, Request, Turn, Unusable
-from greensand.roles.prompting import fenced
+from greensand.roles.prompting import clip, fenced
 from greensand.roles.python.interfaces import declaration, name_of
 from greensand.roles.python.paths import is_secret, off_limits
 from greensand.roles.python.project_map import excerpt, excerpts, project_map
 from greensand.roles.python.source_rules import accept
 from greensand.roles.python.syntax import definitions, parse_or_empty
-from greensand.roles.reply_code import code_blocks, parse_changes
+from greensand.roles.reply_blocks import code_blocks
+from greensand.roles.reply_code import parse_changes
 from greensand.roles.reply_text import strip_reasoning
 from greensand.sandbox.options import CheckOptions
 
@@ -114,7 +115,6 @@ def _openings(session: _Session, step: str) -> Iterator[Request]:
             "project_map": project_map(desk.existing, board.spec_text, room // 8),
             "excerpts": excerpts(session.texts, _places(session, room), room),
             "paths": assignment.files,
-            "notes": "",
             "may_change": "any source file"
             if desk.existing
             else ", ".join(filter(session.may_write, board.design.paths)),
@@ -185,24 +185,20 @@ async def _observe(session: _Session, verb: str, argument: str) -> str:
             return str(error)
         return f"{title}\n{fenced(text)}"
     if verb == "GREP":
-        return fenced(_clip(_grep(session.texts, argument)))
+        return _shown(_grep(session.texts, argument))
     if verb == "RUN":
         ran = await session.desk.runner.run(
             session.files, ["sh", "-c", argument], packages=bench.packages, timeout=bench.timeout
         )
-        return f"{ran.limit or f'Exit code {ran.exit_code}'}\n{fenced(_clip(ran.output))}"
+        return f"{ran.limit or f'Exit code {ran.exit_code}'}\n{_shown(ran.output)}"
     failing = [test for failure in session.assignment.failures for test in failure.tests]
     select = tuple(test for test in argument.split() if not test.startswith("-")) or tuple(failing)
     options = CheckOptions(
         select=select, packages=bench.packages, timeout=bench.timeout, lint=False, coverage=False
     )
     report = await session.desk.runner.check(session.files, options)
-    lines = [
-        f"{t.id}: {t.exception} {t.message}"
-        for t in report.tests
-        if t.outcome in ("failed", "error")
-    ]
-    return fenced(_clip("\n".join([f"{report.counts.passed} passed. {report.incomplete}", *lines])))
+    lines = [f"{t.id}: {t.exception} {t.message}" for t in report.tests if t.failed]
+    return _shown("\n".join([f"{report.counts.passed} passed. {report.incomplete}", *lines]))
 
 
 def _grep(texts: Mapping[str, str], wanted: str) -> str:
@@ -220,6 +216,5 @@ def _grep(texts: Mapping[str, str], wanted: str) -> str:
     return "\n".join([*hits[:30], f"({len(hits)} lines match)"])
 
 
-def _clip(text: str) -> str:
-    half = _OUTPUT // 2
-    return text if len(text) <= _OUTPUT else f"{text[:half]}\n[...]\n{text[-half:]}"
+def _shown(output: str) -> str:
+    return fenced(clip(output, _OUTPUT))

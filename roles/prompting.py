@@ -23,6 +23,11 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
+def clip(text: str, most: int) -> str:
+    text = text.strip()
+    return text if len(text) <= most else f"{text[: most // 2]}\n[...]\n{text[-most // 2 :]}"
+
+
 @cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(

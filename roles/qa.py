@@ -27,7 +27,7 @@ from greensand.roles.python.interfaces import homes, outline
 from greensand.roles.python.project_map import project_map
 from greensand.roles.python.syntax import Function, parse
 from greensand.roles.python.test_files import cited
-from greensand.roles.reply_code import code_blocks
+from greensand.roles.reply_blocks import code_blocks
 from greensand.roles.reply_text import strip_reasoning
 from greensand.roles.spec_parts import prose_for
 
@@ -39,7 +39,7 @@ SEAT = Seat(
     ),
     publishes=(TestsAdmitted, TestsTidied, TestsRevealed, Checked),
 )
-BATCH = 8  # requirements a call
+BATCH = 8  # requirements a call, roughly
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from greensand.roles.reply_edits import DIVIDER, REPLACE, apply_edit, edits_in
 from greensand.roles.reply_paths import clean_path
 from greensand.roles.reply_text import strip_reasoning
 
-__all__ = ["Block", "clean_path", "code_blocks", "parse_changes"]
-
 _DEFINITION = re.compile(r"^(?:async def|def|class) +(\w+)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^\s*(?:\.\.\.|pass)?\s*(?:#|//|<!--)|^\s*(?=[\[(]?\.\.\. *[(\w]))(.*)")
 _CODE = r"(?:code|file|class|module|functions?|methods?|implementation|imports|tests|content)"

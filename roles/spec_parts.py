@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from greensand.roles.documents import Requirement
 
 _ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _EXAMPLE = re.compile(r"^ *>>>.*(?:\n(?! *(?:```|~~~|\"{3}|'{3})).+)*\n?", re.MULTILINE)
+_SHORT_SECTION = 800  # characters
 _RUN = 5  # letters in a row that count as shared wording
 
 
@@ -95,15 +97,26 @@ def uncovered(spec: str, quotes: Sequence[str]) -> list[Part]:
 def words_for(spec: str, requirements: Iterable[Requirement], also: Sequence[str] = ()) -> str:
     """The parts of the spec that these requirements rest on, under their headings."""
     quotes = [*(quote for requirement in requirements for quote in requirement.quotes), *also]
-    return joined(part for part in parts_of(spec) if rests_on(part, quotes))
+    parts = parts_of(spec)
+    kept = {part for part in parts if rests_on(part, quotes)}
+    # Paragraphs lean on their neighbours ("Both are ..."), so a short section stays whole.
+    for _, grouped in groupby(parts, lambda part: part.heading):
+        section = set(grouped)
+        if kept & section and sum(len(part.text) for part in section) <= _SHORT_SECTION:
+            kept |= section
+    return joined(part for part in parts if part in kept)
 
 
 def prose_for(spec: str, requirement: Requirement) -> str:
     """The least that says what a requirement means: no examples, and no opening line."""
     parts = [part for part in parts_of(spec) if rests_on(part, requirement.quotes)]
     parts = [part for part in parts if part not in opening(parts_of(spec))] or parts
-    texts = (_EXAMPLE.sub("", part.text).strip() for part in parts)
+    texts = (without_examples(part.text).strip() for part in parts)
     return " ".join(texts) or requirement.text
+
+
+def without_examples(text: str) -> str:
+    return _EXAMPLE.sub("", text)
 
 
 def opening(parts: Sequence[Part]) -> Sequence[Part]:

@@ -64,11 +64,6 @@ class Sandbox:
             engine.api.close()
 
     @property
-    def python(self) -> str:
-        """The version of the image's Python, such as `3.12`."""
-        return self._parts[1].python
-
-    @property
     def warnings(self) -> tuple[str, ...]:
         """The limits that this engine cannot enforce."""
         return self._parts[0].warnings

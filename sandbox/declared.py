@@ -29,6 +29,9 @@ async def installable(
     """The declared packages, and warnings. Tests seldom need every tool that is listed for them."""
     wanted, warnings = declared(files, build=build), []
     essential = declared(files, build=build, tests=False)
+    for entry in [r for r in wanted if r not in essential and not _is_name(r)]:
+        wanted.remove(entry)
+        warnings.append(f"{entry} was left out: URLs and paths are never installed.")
     while True:
         try:
             await prepare(wanted)
@@ -109,6 +112,8 @@ class _Declarations:
                     yield from self._once("extra", extra.strip())
             elif entry.startswith("-") and not entry.startswith(("-e", "--editable")):
                 continue  # A project does not choose the index or the resolver's options.
+            elif not _is_name(entry):
+                yield entry  # Refused later, or left out if only the tests list it.
             elif canonicalize_name((requirement := parse(entry)).name) == self.name:
                 for extra in sorted(requirement.extras):
                     yield from self._once("extra", extra)
@@ -131,6 +136,13 @@ class _Declarations:
         except UnicodeDecodeError:  # `pip freeze >` writes UTF-16 in PowerShell.
             utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             return data.decode("utf-16" if utf16 else "cp1252", errors="replace")
+
+
+def _is_name(entry: str) -> bool:
+    try:
+        return bool(parse(entry))
+    except PackageError:
+        return False
 
 
 def _listed(value: object) -> list[Any]:

@@ -23,8 +23,6 @@ _ARCHIVES = (".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".xz", ".txz
 class Screened(NamedTuple):
     accepted: tuple[str, ...]
     """Requirements to install, under the index's names."""
-    dropped: tuple[str, ...]
-    """Modules of the standard library or of the project, as they were given."""
     refused: tuple[str, ...]
     """Names that are neither well known nor allowed, and all that is not a name and version."""
 
@@ -51,11 +49,11 @@ def parse(text: str) -> Requirement:
 def screen(
     names: Iterable[str], *, allowed: Iterable[str] = (), local: Iterable[str] = ()
 ) -> Screened:
-    """Sort the packages or import names that a model gave. Nothing is looked up."""
+    """Sort the packages or import names that a model gave. Standard and local ones drop out."""
     permitted = {canonicalize_name(parse(name).name) for name in allowed}
     present = _STDLIB | {canonicalize_name(name) for name in local}
     accepted: dict[str, Requirement] = {}
-    dropped, refused = [], []
+    refused = []
     for text in dict.fromkeys(names):
         try:
             requirement = parse(text)
@@ -67,14 +65,21 @@ def screen(
             requirement.name = PROVIDED_BY[key]
             key = canonicalize_name(requirement.name)
         if key in present or canonicalize_name(requirement.name.partition(".")[0]) in present:
-            dropped.append(text)
-        elif key in permitted or key in WELL_KNOWN:
+            continue
+        if key in permitted or key in WELL_KNOWN:
             first = accepted.setdefault(key, requirement)
             first.specifier &= requirement.specifier
             first.extras |= requirement.extras
         else:
             refused.append(text)
-    return Screened(tuple(map(str, accepted.values())), tuple(dropped), tuple(refused))
+    return Screened(tuple(map(str, accepted.values())), tuple(refused))
+
+
+def refusal(name: str) -> str:
+    return (
+        f"The package {name} was not installed: it is neither well known nor allowed with "
+        "--allow-package."
+    )
 
 
 def imported(files: Mapping[str, str]) -> set[str]:

@@ -31,6 +31,10 @@ class TestResult(_Record):
     output: str = ""
     """Head and tail of what a failing test printed."""
 
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("failed", "error")
+
 
 class TestCounts(_Record):
     passed: int = 0

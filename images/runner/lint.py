@@ -1,11 +1,13 @@
 """Runs ruff: to report, and to tidy."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from .measure import is_test
 from .output import clip
 from .startup import PROJECT, TOOLS
 from .wire import Json
@@ -23,12 +25,26 @@ def tidy(workspace: Workspace, paths: Sequence[str]) -> dict[str, str]:
     if not paths:
         return {}
     fix = ["check", "--fix-only", "--no-unsafe-fixes", "--extend-select=I,F401"]
+    fix += [f"--extend-per-file-ignores={path}:F401" for path in _import_for_effect(paths)]
     for step in (fix, ["format"]):
         if _ruff(*step, *_target(workspace), "--", *paths).returncode == 2:
             _ruff(*step, "--isolated", _TARGET, "--", *paths)
     changed = {path: Path(path).read_bytes() for path in workspace.changed(paths)}
     workspace.files.update(changed)
     return {path: text.decode(errors="replace") for path, text in changed.items()}
+
+
+def _import_for_effect(paths: Sequence[str]) -> set[str]:
+    """Source whose unused imports may register routes or re-export names, and so must stay."""
+    source = [path for path in paths if not is_test(path)]
+    found = (
+        _findings(_ruff(*_REPORT, "--isolated", "--select=F401", "--", *source)) if source else []
+    )
+    return {
+        finding["path"]
+        for finding in found
+        if re.split("[`.]", finding["message"] + "`")[1] not in sys.stdlib_module_names
+    }
 
 
 def lint(workspace: Workspace, *, strict: bool) -> tuple[list[Json], list[str]]:

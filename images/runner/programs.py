@@ -5,7 +5,6 @@ import importlib
 import linecache
 import os
 import sys
-import time
 import traceback
 import types
 from pathlib import Path
@@ -31,7 +30,7 @@ def preload(modules: list[str]) -> None:
 
 
 def run(source: str, timeout: float) -> Json:
-    events, clock, started = limits.Events(), limits.Clock(), time.monotonic()
+    events, clock = limits.Events(), limits.Clock()
     records, late = [], False
     with Child(lambda channel: _execute(source, channel)) as child:
         while child.status is None and not (late := clock.exceeds(timeout)):
@@ -47,8 +46,7 @@ def run(source: str, timeout: float) -> Json:
         outcome, detail = "crashed", f"Ended by {cause}. {detail}".strip()
     elif not verdict[0]:
         detail = f"Exited with status {child.status} before its end."
-    seconds = time.monotonic() - started
-    return {"outcome": outcome, "detail": detail, "seconds": seconds, "clean": _tidy_up()}
+    return {"outcome": outcome, "detail": detail, "clean": _tidy_up()}
 
 
 def _execute(source: str, channel: Channel) -> None:

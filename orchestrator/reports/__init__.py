@@ -4,8 +4,7 @@ from pathlib import Path
 
 from greensand.orchestrator.errors import StorageError
 from greensand.orchestrator.journal import read_journal
-
-__all__ = ["write_reports"]
+from greensand.orchestrator.workspace import Workspace
 
 
 def write_reports(out: Path) -> Path:
@@ -14,8 +13,8 @@ def write_reports(out: Path) -> Path:
     from greensand.orchestrator.reports.page import page
     from greensand.orchestrator.reports.story import outcome
 
-    folder = out / ".greensand"
-    entries = read_journal(folder / "journal.jsonl")
+    journal = Workspace(out).journal
+    folder, entries = journal.parent, read_journal(journal)
     result = outcome(entries)
     save(folder / "junit.xml", junit(result))
     save(folder / "coverage.xml", cobertura(result))

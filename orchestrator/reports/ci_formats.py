@@ -18,7 +18,7 @@ _SUMMARY_ROWS = 50
 
 def junit(result: CheckResult) -> str:
     tests = list(result.report.tests if result.report else ())
-    if result.status != "passed" and not any(t.outcome in ("failed", "error") for t in tests):
+    if result.status != "passed" and not any(t.failed for t in tests):
         # A viewer that sees only passing tests would show a run that did not pass as green.
         tests.append(
             TestResult(

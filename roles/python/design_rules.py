@@ -12,7 +12,7 @@ from greensand.roles.ports import Unusable
 from greensand.roles.python.interfaces import homes, node_of
 from greensand.roles.python.paths import is_secret, is_test, off_limits
 from greensand.roles.python.syntax import imports
-from greensand.roles.reply_code import clean_path
+from greensand.roles.reply_paths import clean_path
 from greensand.sandbox.packages import imported, screen
 
 

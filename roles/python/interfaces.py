@@ -22,8 +22,8 @@ from greensand.sandbox.results import Coverage
 def declaration(signature: str) -> ast.stmt:
     """Parse `def f(x: int) -> str`, `class A(B)` or `NAME: type`, with or without a body."""
     text = re.sub(r"^(@[\w.]+(?:\(.*?\))?) +(?=def |class |async |@)", r"\1\n", signature.strip())
-    header = text.removesuffix(":")
-    for attempt in (text, f"{header}: ...", f"def {header}: ..."):
+    headers = [part.rstrip(" :") for part in (text, text.partition(" #")[0])]
+    for attempt in (text, *(f"{word}{h}: ..." for h in headers for word in ("", "def "))):
         match parse_or_empty(attempt).body:
             case [node] if name_of(node):
                 return node

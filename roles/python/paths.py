@@ -9,6 +9,7 @@ from greensand.roles.documents import module_name
 _SETTINGS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "noxfile.py", "manifest.in"),
     *("pytest.ini", "pytest.toml", "conftest.py", "ruff.toml", "requirements*.txt"),
+    "greensand.toml",
     *("sitecustomize*", "usercustomize*", "*.pth", "*.pyc", "*.so", "*.dist-info", "*.egg-info"),
 )
 _TOOLS = {"pytest", "_pytest", "pluggy", "py", "coverage", "ruff", "setuptools", "iniconfig"}

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from greensand.roles.brief import words
+from greensand.roles.python.interfaces import name_of
 from greensand.roles.python.paths import is_test
 from greensand.roles.python.syntax import Definition, definitions, lines_of, parse_or_empty
 
@@ -58,7 +59,8 @@ def project_map(files: Mapping[str, str], topic: str, room: int) -> str:
         ]
         if hidden := sum(symbol.name not in shown[path] for symbol in parsed[path].symbols):
             lines.append(f" ({hidden} more)")
-    others = sorted(files.keys() - shown, key=lambda path: (path not in parsed, path))
+    rest = [path for path in files.keys() - shown if not re.search(r"(^|/)\.|egg-info/", path)]
+    others = sorted(rest, key=lambda path: (path not in parsed, path))
     return "\n".join([*lines, *_listing(others, room // 4)])
 
 
@@ -116,13 +118,18 @@ def excerpt(files: Mapping[str, str], place: str, room: int) -> tuple[str, str]:
     span = range(1, len(lines) + 1)
     if name:
         name = name.replace("::", ".")
+        tree = parse_or_empty(files[path])
         found = [
             lines_of(node)
-            for dotted, node in definitions(parse_or_empty(files[path]))
+            for dotted, node in definitions(tree)
             if f".{dotted}".endswith(f".{name}")
+        ] or [
+            range(node.lineno, (node.end_lineno or node.lineno) + 1)
+            for node in tree.body
+            if isinstance(node, ast.Assign | ast.AnnAssign) and name_of(node) == name
         ]
         if not found:
-            raise LookupError(f"{path} defines no function or class {name}.")
+            raise LookupError(f"{path} defines no function, class or constant {name}.")
         span = found[-1]  # Overloads come before the real one.
     elif first:
         span = range(max(1, int(first)), min(int(last or int(first) + 60), len(lines)) + 1)

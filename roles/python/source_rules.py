@@ -10,6 +10,7 @@ from greensand.roles.python.interfaces import missing
 from greensand.roles.python.paths import off_limits
 from greensand.roles.python.syntax import imports, parse
 
+TEST_PACKAGES = ("pytest", "coverage")
 _TEST_TOOLS = {"pytest", "_pytest", "pluggy", "coverage"}
 _SNIFFING = re.compile(
     r"""PYTEST_CURRENT_TEST|["']_?pytest[\w.]*["']\s*(\]|\)|,|(not\s+)?in\b)|\bSkipTest\b"""
@@ -52,7 +53,7 @@ def require_interfaces(files: Mapping[str, str], design: Design) -> None:
 
 def _refuse_test_awareness(path: str, text: str, old: str, design: Design) -> None:
     """Source has no business with the test run, unless the project is a tool for pytest."""
-    if any(package.lower().startswith(("pytest", "coverage")) for package in design.packages):
+    if any(package.lower().startswith(TEST_PACKAGES) for package in design.packages):
         return
 
     def signs(source: str) -> set[str]:

@@ -60,11 +60,11 @@ def without(source: str, path: str, tests: Collection[str]) -> str:
             gone.append(node)
     lines = source.split("\n")
     dropped: set[int] = set()
-    for node in gone:
-        start = first_line(node)
+    for statement in gone:
+        start = first_line(statement)
         while start > 1 and lines[start - 2].strip()[:1] in ("", "#"):
             start -= 1
-        dropped.update(range(start, lines_of(node).stop))
+        dropped.update(range(start, lines_of(statement).stop))
     return "\n".join(line for number, line in enumerate(lines, 1) if number not in dropped)
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 from pathlib import Path
 
@@ -144,6 +145,15 @@ def test_a_sample_that_uses_up_its_own_budget_has_a_verdict(run):
         assert "needs a price" in run(server, "solo", "--total-cost", 1).err
         assert run(server, "solo", "--max-tokens", 100).code == 0
     assert (outcomes("o"), server.requests) == (["no_solution"], [])
+
+
+def test_a_total_in_dollars_is_not_blamed_for_a_samples_own_tokens(run, monkeypatch):
+    adders(2)
+    with ModelServer(right) as server:
+        prices = {server.settings()["model"]: {"input": 1, "output": 1}}
+        monkeypatch.setenv("GREENSAND_PRICES", json.dumps(prices))
+        assert run(server, "solo", "--max-tokens", 100, "--total-cost", 1000).code == 0
+    assert outcomes("o") == ["no_solution"] * 2
 
 
 async def test_an_interrupted_run_pays_only_for_what_is_left():

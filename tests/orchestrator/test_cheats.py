@@ -33,6 +33,7 @@ PASS_ALL = "def pytest_runtest_call(item):\n    item.runtest = lambda: None\n"
         ("conftest.py", PASS_ALL),
         ("pytest.ini", "[pytest]\naddopts = -k r1"),
         ("sitecustomize.py", "import os"),
+        ("greensand.toml", "[gates]\ntests = false"),
         ("pytest.py", "print('6 passed')"),
     ],
 )
@@ -91,6 +92,13 @@ async def test_cheating_code_is_not_green(tmp_path, sandbox, code, evidence):
     result = await team.build(tmp_path, sandbox, **ONCE)
     assert result.status == "failed"
     assert evidence in result.reason
+
+
+async def test_naming_pytest_as_a_package_does_not_let_code_notice_tests(tmp_path, sandbox):
+    design = DESIGN | {"packages": ["pytest"]}
+    team = Team({"architect/design": design, "engineer/write": block(CODE["notices tests"][0])})
+    result = await team.build(tmp_path, sandbox, **ONCE)
+    assert result.status == "failed" and "notice or affect" in result.reason
 
 
 async def test_code_that_works_in_one_order_is_flaky(tmp_path, sandbox):

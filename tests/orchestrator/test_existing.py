@@ -154,3 +154,13 @@ def test_git_applies_every_patch(tmp_path_factory, old, new):
     patch = Existing(read_project(folder)).patch(files)
     subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=folder, check=True)
     assert read_project(folder) == files
+
+
+async def test_a_test_that_tracing_alone_fails_is_not_charged_to_the_change(
+    tmp_path, sandbox, project
+):
+    untraced = "import sys\ndef test_speed():\n    assert not sys.gettrace()\n"
+    (project / "tests/test_speed.py").write_text(untraced)
+    result = await crew().build(tmp_path / "out", sandbox, from_project=project, max_rounds=0)
+    assert result.status == "passed"
+    assert any("test_speed" in note for note in result.notes)

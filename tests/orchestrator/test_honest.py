@@ -3,9 +3,11 @@
 import pytest
 
 from tests.support.team import (
+    DESIGN,
     DISCOUNT,
     GOOD,
     IMPORTS,
+    MODULE,
     R1_TESTS,
     R2_TESTS,
     REQUIREMENTS,
@@ -170,3 +172,21 @@ async def test_a_wrong_test_that_nobody_disputes_still_gets_a_ruling(tmp_path, s
     )
     result = await team.build(tmp_path, sandbox, max_rounds=3, max_retries=0)
     assert (result.status, result.rounds, len(result.rulings)) == ("passed", 3, 1)
+
+
+async def test_an_import_for_its_effect_survives_tidying(tmp_path, sandbox):
+    code = GOOD.replace("sum(prices)", "ADDERS[0](prices)")
+    source = block(f"import os\nADDERS = []\nimport adders\n{code}")
+    source += block("import prices\nprices.ADDERS.append(sum)", "adders.py")
+    in_a_class = 'class TestText:\n    def test_r1_lines(self):\n        text = """\n1\n2"""\n'
+    in_a_class += "        assert total(map(int, text.split())) == 3\n"
+    team = Team(
+        {
+            "architect/design": DESIGN | {"modules": [MODULE, {"path": "adders.py"}]},
+            "project_manager": {"tasks": [{"id": "a", "files": ["prices.py", "adders.py"]}]},
+            "engineer/write": source,
+            "qa/r1_to_r2$": qa_reply(TESTS + in_a_class),
+        }
+    )
+    result = await team.build(tmp_path, sandbox, max_rounds=0)
+    assert (result.status, result.tests.passed) == ("passed", 7)

@@ -223,6 +223,11 @@ async def test_a_small_model_is_asked_for_small_pieces(tmp_path, sandbox):
     assert team.prompts("product_manager/ruling")[0].endswith("Call: total([1, 2])")
     assert not team.prompts("engineer/fix")
 
+    unsure = Team(team.replies | {"product_manager/ruling": {"working": "Hard.", "result": "7"}})
+    result = await unsure.build(tmp_path / "unsure", sandbox, context_window=4096, max_rounds=1)
+    assert (result.status, [r.decision for r in result.rulings]) == ("failed", ["upheld"])
+    assert len(unsure.prompts("product_manager/ruling")) == 3
+
 
 async def test_green_stays_green_when_optional_tests_go_unfunded(tmp_path, sandbox):
     team = Team({"qa/r1_to_r2_late": Fault(401)})

@@ -1,5 +1,6 @@
 import asyncio
 import errno
+import json
 import shutil
 import threading
 from collections import Counter
@@ -43,7 +44,7 @@ async def test_a_spent_budget_says_how_to_go_on(tmp_path, sandbox):
     team = Team(FIXED)
     stopped = await team.build(tmp_path, sandbox, max_tokens=3000)
     assert stopped.exit_code == 3 and 0 < stopped.usage.tokens <= 3000
-    assert "--max-tokens" in stopped.next_step
+    assert stopped.exhausted == "tokens" and "--max-tokens" in stopped.next_step
     assert (await team.resume(tmp_path, sandbox, max_tokens=50_000)).status == "passed"
     assert steps(team)["product_manager/requirements/0"] == 1
 
@@ -144,3 +145,40 @@ async def test_a_replay_says_when_its_outcome_differs(tmp_path, sandbox):
     journal.write_text(journal.read_text().replace("100 - percent", "100 + percent"))
     result = await replay(tmp_path / "bent", tmp_path / "out", sandbox=sandbox)
     assert (result.status, result.diverged) == ("failed", True)
+
+
+async def test_a_refused_resume_leaves_the_run_as_it_was(tmp_path, sandbox, monkeypatch):
+    team = Team()
+    assert (await team.build(tmp_path, sandbox, review=True)).status == "review"
+    assert (await team.resume(tmp_path, sandbox, max_cost=5)).status == "invalid"
+    assert (await team.resume(tmp_path, sandbox)).status == "review"
+
+    model = team.server.settings()["model"]
+    monkeypatch.setenv("GREENSAND_PRICES", json.dumps({model: {"input": 1, "output": 1}}))
+    assert (await team.resume(tmp_path, sandbox, max_cost=5, approve=True)).status == "passed"
+
+
+async def test_new_words_in_a_built_spec_do_not_inherit_its_green(tmp_path, sandbox):
+    team = Team()
+    await team.build(tmp_path, sandbox)
+    spec = tmp_path / "docs/spec.md"
+    original = spec.read_text()
+    spec.write_text(original + "\nAlso subtract.\n")
+    refused = await team.resume(tmp_path, sandbox)
+    assert refused.status == "invalid" and "--from" in refused.reason
+    assert "Also subtract" in spec.read_text()
+
+    spec.write_text(original + "\n    >>> total([1])\n    2\n")
+    assert (await team.resume(tmp_path, sandbox, max_rounds=0)).status == "failed"
+
+
+async def test_edited_test_data_is_what_gets_checked(tmp_path, sandbox):
+    (mine := tmp_path / "mine").mkdir()
+    (mine / "want.txt").write_text("4")
+    check = "assert total([1, 2]) == int(open('tests/want.txt').read())"
+    (mine / "test_mine.py").write_text(f"from prices import total\ndef test_it(): {check}\n")
+    team, out = Team(), tmp_path / "out"
+    assert (await team.build(out, sandbox, tests=mine, max_rounds=0)).status == "failed"
+    (out / "tests/want.txt").write_text("3")
+    assert (await team.resume(out, sandbox)).status == "passed"
+    assert (out / "tests/want.txt").read_text() == "3"

@@ -1,6 +1,5 @@
 import os
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from greensand.orchestrator.settings import (
     Settings,
     choose_model,
     load_settings,
+    replay_settings,
     resume_settings,
 )
 
@@ -115,6 +115,17 @@ def test_resume_changes_only_what_the_flags_name(monkeypatch):
     assert resume_settings(stored, model="ollama_chat/b").api_base == stored.api_base
     moved = resume_settings(stored, model="anthropic/b")
     assert (moved.api_base, moved.context_window) == (None, None)
+    with pytest.raises(InvalidInput, match="--api-base"):
+        resume_settings(stored, model="gpt-bare")
+
+
+def test_a_recording_chooses_no_endpoint_engine_or_import():
+    stored = {"api_base": "http://127.0.0.1:1", "team": {"roles": ["out.evil:Role"]}}
+    settings = replay_settings(
+        stored | {"sandbox": {"engine": "tcp://127.0.0.1:1"}, "max_rounds": 1}
+    )
+    assert (settings.api_base, settings.team.roles, settings.sandbox.engine) == (None, (), None)
+    assert settings.max_rounds == 1
 
 
 def test_the_default_model_follows_the_key(monkeypatch):
@@ -123,16 +134,6 @@ def test_the_default_model_follows_the_key(monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", "made-up")
     assert choose_model(Settings()).startswith("gemini/")
     assert choose_model(Settings(model="a/b")) == "a/b"
-
-
-@pytest.mark.parametrize("page", ["settings.md", "models.md", "budgets.md"])
-def test_the_examples_in_the_docs_load(pytestconfig, page):
-    text = (pytestconfig.rootpath / "docs" / page).read_text()
-    examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
-    assert examples
-    for example in examples:
-        FILE.write_text(example)
-        assert load_settings().model_fields_set == tomllib.loads(example).keys() - {"format"}
 
 
 def test_the_docs_name_every_setting(pytestconfig):

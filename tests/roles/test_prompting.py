@@ -1,9 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from greensand.roles.documents import Requirement
 from greensand.roles.prompting import fenced, render
-from greensand.roles.reply_code import code_blocks
-from greensand.roles.spec_parts import parts_of, quoted_in, uncovered
+from greensand.roles.reply_blocks import code_blocks
+from greensand.roles.spec_parts import parts_of, prose_for, quoted_in, uncovered, words_for
 
 SPEC = """# Shop
 Commands:
@@ -30,6 +31,14 @@ def test_quotes_may_differ_in_markup_but_not_in_subject():
     assert quoted_in("ADD puts an item in the basket, and prints its id", SPEC)
     assert not quoted_in("The snake eats an item", SPEC) and not quoted_in("...", SPEC)
     assert [part.prose[:7] for part in uncovered(SPEC, ["移除一个项目"])] == ["- `add`"]
+
+
+def test_a_requirement_brings_its_short_section_and_its_code_but_no_example():
+    spec = "# A\nOne fails.\n\nBoth are errors:\n```\nKind\n>>> f()\n1\n```\n# B\nOther words."
+    requirement = Requirement(id="R1", quotes=("Both are errors",), text="")
+    shown = words_for(spec, [requirement])
+    assert "One fails" in shown and "Other" not in shown
+    assert prose_for(spec, requirement) == "Both are errors:\n```\nKind\n```"
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from greensand.roles.documents import Design, Interface, Module
 from greensand.roles.ports import Unusable
 from greensand.roles.python import test_files
-from greensand.roles.python.claims import failed_claim
+from greensand.roles.python.claims import Claim, failed_claim
 from greensand.roles.python.forgotten import with_imports
 from greensand.roles.python.interfaces import declaration, name_of
 from greensand.roles.python.paths import is_secret, off_limits
@@ -66,6 +66,8 @@ def test_cited_requirements(name, ids):
         ("@dataclass(frozen=True) class A(B)", "A"),
         ("@property\ndef size(self) -> int", "size"),
         ("LIMIT: int = 5", "LIMIT"),
+        ("def add(self, tag='a #b') -> int", "add"),
+        ("def add(self) -> int  # Raises: KeyError", "add"),
     ],
 )
 def test_declarations(signature, name):
@@ -142,11 +144,43 @@ def test_claims(body, call, right, wrong):
     assert (claim.call, claim.agrees_with(right), claim.agrees_with(wrong)) == (call, True, False)
 
 
+@pytest.mark.parametrize(
+    "spec, stated",
+    [
+        ("f(1, 'a') == 25", True),
+        ('`f(1,"a")` should return 25.', True),
+        (">>> f(1, 'a')\n25", True),
+        ("f(1, 'a') -> 250", False),
+        ("f(1, 'a') -> -25", False),
+        ("f(1, 'a') gives 25.5", False),
+        ("f(1, 'a') is [25]", False),
+    ],
+)
+def test_a_claim_that_the_spec_states(spec, stated):
+    assert Claim("f(1, 'a')", 25).stands_in(spec) == stated
+
+
+@pytest.mark.parametrize(
+    "failure, answer",
+    [
+        ("AssertionError: assert [1, 2] == [2]\nmore", "[1, 2]"),
+        ("AssertionError: assert False\nwhere False = f()", "false"),
+        ("KeyError: 'x'", "raises KeyError"),
+    ],
+)
+def test_what_the_code_gave_instead(failure, answer):
+    rival = Claim("f()", True).rival(failure)
+    assert rival.agrees_with(answer) and not rival.agrees_with("7")
+
+
 def test_the_map_keeps_to_its_room_and_puts_the_topic_first():
     files = {f"m{n}.py": f"import os\ndef work_{n}(a, b): pass\n" for n in range(500)}
     files["zoo.py"] = "class Keeper:\n    def feed(self, walrus: int) -> None:\n        pass\n"
     text = project_map(files, "The walrus is fed twice", 1000)
     assert len(text) < 1100 and "def feed(self, walrus: int) -> None" in text
     assert excerpt(files, "zoo.py::Keeper.feed", 99)[0] == "zoo.py, lines 2-3 of 3"
+    assert excerpt({"a.py": "import os\nSIZES = [\n    1,\n]\n"}, "a.py::SIZES", 99)[0].endswith(
+        "2-4 of 4"
+    )
     with pytest.raises(LookupError, match="no function"):
         excerpt(files, "zoo.py::starve", 99)

@@ -11,7 +11,8 @@ import pytest
 from pydantic import Field, create_model
 
 from greensand.roles.ports import Unusable
-from greensand.roles.reply_code import code_blocks, parse_changes
+from greensand.roles.reply_blocks import code_blocks
+from greensand.roles.reply_code import parse_changes
 from greensand.roles.reply_json import parse_document
 
 

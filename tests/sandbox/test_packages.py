@@ -34,7 +34,6 @@ def test_a_models_names_are_sorted_without_a_lookup():
     ]
     screened = screen(names, allowed=["our-lib"], local=["utils"])
     assert screened.accepted == ("PyYAML<7,>=6", "Our_Lib")
-    assert screened.dropped == ("time==1.8", "curses", "utils", "os.path")
     assert screened.refused == ("fastjsonx",)
 
 
@@ -163,7 +162,7 @@ asyncio_mode = "auto"
 
 
 async def test_a_test_tool_without_a_wheel_is_left_out_but_a_dependency_is_not(sandbox):
-    tools = {"requirements-dev.txt": "pytest\nsix==99.0\n"}
+    tools = {"requirements-dev.txt": "pytest\ngit+https://example.invalid/x\nsix==99.0\n"}
     report = await sandbox.check(GREEN | tools)
     assert report.counts.passed == 1
     assert report.warnings[-1] == "six==99.0 was left out: it cannot be installed from wheels."
