@@ -16,7 +16,7 @@ from greensand.sandbox.project import read_project
 
 _NO_LIMIT = 1e9
 _ERRORS = {"provider_error": ProviderError, "sandbox_error": SandboxError, "invalid": InvalidInput}
-_MAY_CHANGE = {"api_base", "max_tokens", "max_cost", "max_retries", "stall_timeout", "sandbox"}
+_MAY_CHANGE = {"api_base", "max_tokens", "max_cost", "max_retries", "stall_timeout"}
 
 
 async def team(attempt: Attempt) -> Solution:

@@ -14,7 +14,7 @@ from greensand.roles.message import Record
 from greensand.roles.messages import Amendment, GivenTests
 from greensand.roles.ports import NoUsableReply, Request, Unusable
 from greensand.roles.python.design_rules import accept, check_names
-from greensand.roles.python.interfaces import node_of
+from greensand.roles.python.interfaces import node_of, signatures_in
 from greensand.roles.python.project_map import excerpts, project_map
 from greensand.roles.python.source_rules import TEST_PACKAGES
 from greensand.roles.python.syntax import imports
@@ -196,9 +196,13 @@ async def _interfaces(desk: Desk, step: str, design: Design, module: Module) -> 
 async def _one_module(desk: Desk, step: str) -> Design:
     board = desk.board
 
+    files = set(re.findall(r"\b[A-Za-z_][\w/]*(?=\.py\b)", board.spec_text))
+
     def parse(text: str) -> Design:
-        reply = parse_document(text, _Signatures)
-        name = reply.module.removesuffix(".py").strip("./")
+        return design_of(parse_document(text, _Signatures))
+
+    def design_of(reply: _Signatures) -> Design:
+        name = min(files) if len(files) == 1 else reply.module.removesuffix(".py").strip("./")
         module = Module(
             path=f"{name.replace('.', '/')}.py",
             purpose=board.requirements.title,
@@ -212,6 +216,9 @@ async def _one_module(desk: Desk, step: str) -> Design:
         check_names(design, board)
         return design
 
+    if len(files) == 1 and (signatures := signatures_in(board.spec_text)):
+        with suppress(Unusable):  # The spec may have done the architect's work.
+            return design_of(_Signatures(module="", signatures=signatures))
     used = [f"from {m} import {n}" for text in board.given.values() for m, n in imports(text) if n]
     values = {"spec": "\n".join([board.spec_text, *used])}
     how = {"schema": schema_of(_Signatures), "needs": 100, "wants": 600}

@@ -26,5 +26,6 @@ def engine():
 async def sandbox(engine):
     from greensand.sandbox import Sandbox
 
-    async with Sandbox() as opened:
+    # With a test on each core, containers that start ahead only take time from the other.
+    async with Sandbox(SandboxSettings(ahead=0)) as opened:
         yield opened

@@ -17,12 +17,12 @@ def probe(
     """The mutants in source order, and warnings."""
     deadline = time.monotonic() + options["timeout"]
     seconds = {name: result.get("seconds", 0) for name, result in baseline.results.items()}
-    passed = [name for name, result in baseline.results.items() if result["outcome"] == "passed"]
+    in_order = [name for name, result in baseline.results.items() if result["outcome"] == "passed"]
     start_up = baseline.seconds - sum(seconds.values())
     sources = {p: workspace.files[p].removeprefix(codecs.BOM_UTF8) for p in measured.measured}
     chosen = _choose(sources, measured, options["mutants"])
 
-    def trial(fault: faults.Fault, every_test: bool) -> Trial:
+    def trial(fault: faults.Fault, passed: list[str], every_test: bool) -> Trial:
         by_line = measured.tests_by_line[fault.path]
         reaching = {test for line in fault.statement for test in by_line.get(line, ())}
         every_test = "" in reaching or (every_test and bool(reaching))
@@ -33,9 +33,11 @@ def probe(
         allowed: float = 0.2 + 2 * start_up + 4 * sum(seconds[name] for name in tests)
         return min(allowed, float(options["timeout"]))
 
-    # Tests that lean on each other fail when run apart, which would pass for a kill.
+    # The quickest tests go first. Ones that lean on each other fail that way, which would pass
+    # for a kill, so then all run as they did.
     for every_test in (False, True):
-        planned = [trial(fault, every_test) for fault in chosen]
+        passed = in_order if every_test else sorted(in_order, key=seconds.__getitem__)
+        planned = [trial(fault, passed, every_test) for fault in chosen]
         needed = {test for one in planned for test in one.tests}
         control = Trial([name for name in passed if name in needed], 2 * limit(passed))
         kills = trials.run(workspace, control, planned, deadline)

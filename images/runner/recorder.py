@@ -114,6 +114,9 @@ class Recorder:
             self._ids[item] = item.nodeid if repeat == 1 else f"{item.nodeid}#{repeat}"
         if self._plan["select"]:
             items[:] = self._selected(items)
+        if self._plan["as_selected"]:
+            place = {name: index for index, name in enumerate(self._plan["select"])}
+            items.sort(key=lambda item: place.get(self._ids[item], 0))
         if self._plan["reverse"]:
             items.reverse()
         self._channel.send("collected", [self._ids[item] for item in items])

@@ -30,6 +30,7 @@ def plan(workspace: Workspace, select: Sequence[str] = (), **changes: Any) -> Js
         "done": [],
         "maxfail": 0,
         "reverse": False,
+        "as_selected": False,
         "trace": False,
         "contexts": False,
         "guard": None,

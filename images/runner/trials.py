@@ -109,7 +109,7 @@ def _fails(workspace: Workspace, trial: Trial, start: Callable[[Channel, Json], 
 
 def _plan(workspace: Workspace, trial: Trial) -> Json:
     arguments = ["--tb=no", "--assert=plain", *_paths(trial.tests)]
-    return suite.plan(workspace, trial.tests, arguments=arguments, maxfail=1)
+    return suite.plan(workspace, trial.tests, arguments=arguments, maxfail=1, as_selected=True)
 
 
 def _paths(tests: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from greensand.roles.documents import Design, Interface, Module
 from greensand.roles.ports import Unusable
 from greensand.roles.python.syntax import (
+    Definition,
     Function,
     bound_names,
     definitions,
@@ -16,6 +17,7 @@ from greensand.roles.python.syntax import (
     parse,
     parse_or_empty,
 )
+from greensand.roles.reply_blocks import code_blocks
 from greensand.sandbox.results import Coverage
 
 
@@ -71,6 +73,22 @@ def outline(module: Module) -> str:
         lines += [f"    # {line}" for line in interface.doc.splitlines()]
         lines += [textwrap.indent(member.strip(), "    ") for member in interface.members]
     return "\n".join(lines)
+
+
+def signatures_in(spec: str) -> tuple[str, ...]:
+    """The functions that a spec's code blocks declare, if they declare nothing more than that."""
+    nodes = [node for block in code_blocks(spec) for node in parse_or_empty(block.text).body]
+    if any(isinstance(node, ast.ClassDef) for node in nodes):
+        return ()
+    return tuple(signature_of(node) for node in nodes if isinstance(node, ast.FunctionDef))
+
+
+def signature_of(node: Definition) -> str:
+    if isinstance(node, ast.ClassDef):
+        bases = ", ".join(map(ast.unparse, node.bases))
+        return f"class {node.name}({bases})".removesuffix("()")
+    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    return f"def {node.name}({ast.unparse(node.args)}){returns}"
 
 
 def missing(module: Module, source: str) -> list[str]:

@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from greensand.roles.brief import words
-from greensand.roles.python.interfaces import name_of
+from greensand.roles.python.interfaces import name_of, signature_of
 from greensand.roles.python.paths import is_test
-from greensand.roles.python.syntax import Definition, definitions, lines_of, parse_or_empty
+from greensand.roles.python.syntax import definitions, lines_of, parse_or_empty
 
 
 class _Symbol(NamedTuple):
@@ -96,16 +96,8 @@ def _read(source: str) -> _File:
         # A class's methods speak for themselves.
         stop = span.start + 5 if isinstance(node, ast.ClassDef) else span.stop - 1
         text = " ".join([name, *lines[span.start - 1 : stop]])
-        symbols.append(_Symbol(name, _signature(node), frozenset(words(text))))
+        symbols.append(_Symbol(name, signature_of(node)[:200], frozenset(words(text))))
     return _File(tuple(dict.fromkeys(imports)), tuple(symbols))
-
-
-def _signature(node: Definition) -> str:
-    if isinstance(node, ast.ClassDef):
-        bases = ", ".join(map(ast.unparse, node.bases))
-        return f"class {node.name}({bases})".removesuffix("()")
-    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-    return f"def {node.name}({ast.unparse(node.args)}){returns}"[:200]
 
 
 def excerpt(files: Mapping[str, str], place: str, room: int) -> tuple[str, str]:

@@ -29,6 +29,7 @@ def _own_folder(tmp_path, monkeypatch):
         ours = name.startswith("GREENSAND_") and not name.startswith("GREENSAND_SANDBOX")
         if ours or name.endswith(("_API_KEY", "_COLOR")) or name in ("CI", "GITHUB_STEP_SUMMARY"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("GREENSAND_SANDBOX__AHEAD", "0")
 
 
 @pytest.fixture

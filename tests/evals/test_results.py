@@ -61,9 +61,9 @@ def test_a_folder_has_one_writer_and_nothing_foreign():
 def test_dollars_held_and_spent_never_pass_the_total():
     purse = Purse(None, 1.0, Settings(max_cost=0.4))
     assert [purse.hold(("t", n)).max_cost for n in (0, 1)] == [0.4, 0.4]
-    assert not purse.covers(("t", 2))
+    assert purse.short_of(("t", 2)) == ("cost",)
     purse.settle(("t", 0), 10, 0.1)
-    assert purse.covers(("t", 2))
+    assert not purse.short_of(("t", 2))
     purse.settle(("t", 1), 10, 0.4)
     purse.settle(("t", 2), 10, 0.4)
     assert purse.hold(("t", 3)).max_cost == pytest.approx(0.1)

@@ -11,7 +11,7 @@ from greensand.roles.ports import Unusable
 from greensand.roles.python import test_files
 from greensand.roles.python.claims import Claim, failed_claim
 from greensand.roles.python.forgotten import with_imports
-from greensand.roles.python.interfaces import declaration, name_of
+from greensand.roles.python.interfaces import declaration, name_of, signatures_in
 from greensand.roles.python.paths import is_secret, off_limits
 from greensand.roles.python.project_map import excerpt, project_map
 from greensand.roles.python.stubs import stub_project
@@ -171,6 +171,14 @@ def test_a_claim_that_the_spec_states(spec, stated):
 def test_what_the_code_gave_instead(failure, answer):
     rival = Claim("f()", True).rival(failure)
     assert rival.agrees_with(answer) and not rival.agrees_with("7")
+
+
+def test_a_spec_can_declare_its_functions():
+    spec = 'Write it:\n```python\nimport os\ndef f(x: int = 1) -> str:\n    """Doc."""\n```\n'
+    assert signatures_in(spec) == ("def f(x: int=1) -> str",)
+    assert (
+        signatures_in(spec + "```\nclass A: ...\n```") == signatures_in("```sh\nf -x y\n```") == ()
+    )
 
 
 def test_the_map_keeps_to_its_room_and_puts_the_topic_first():

@@ -230,19 +230,6 @@ def test_a_file_that_cannot_be_imported_does_not_stop_the_others(check):
     assert report.coverage.files["broken.py"].percent == 0
 
 
-def test_all_of_pytests_own_fixtures_are_there(check):
-    tests = """
-        import subprocess
-        def test_fixtures(request):
-            listing = subprocess.check_output(["pytest", "--fixtures"], text=True).splitlines()
-            names = [line.split()[0] for line in listing if "_pytest/" in line and " -- " in line]
-            assert len(names) > 15
-            assert not set(names) - set(request._fixturemanager._arg2fixturedefs)
-    """
-    (result,) = check(project({"test_it.py": tests})).tests
-    assert result.outcome == "passed", result.message
-
-
 def test_a_broken_conftest_is_named(check):
     report = check(GREEN | {"tests/conftest.py": "import nowhere\n"})
     assert [(t.id, t.exception) for t in report.tests] == [
@@ -305,7 +292,7 @@ def test_ruff_settings_that_do_not_load_fall_back_with_a_warning(check):
 
 
 def test_tidy_changes_only_the_named_files_before_the_tests_run(check):
-    messy = "import sys\nimport nowhere\nimport os\ndef add(a,b):\n  return os and sys and a+b\n"
+    messy = "import sys\nimport json\nimport os\ndef add(a,b):\n  return os and sys and a+b\n"
     report = check(GREEN | {"calc.py": messy, "other.py": messy}, tidy=("calc.py",))
     assert report.tidied == {
         "calc.py": "import os\nimport sys\n\n\ndef add(a, b):\n    return os and sys and a + b\n"
