@@ -11,13 +11,14 @@ from greensand.orchestrator.run import Run
 from greensand.orchestrator.suite import Suite
 from greensand.orchestrator.testing import replace_withdrawn
 from greensand.roles import engineer
+from greensand.roles.board import digest
 from greensand.roles.desk import together
 from greensand.roles.documents import Task
 from greensand.roles.engineer import Attempt, Work
 from greensand.roles.investigation import Bench, investigate
 from greensand.roles.messages import Assignment, RoundEnded, RoundStarted, SourceChanged
 
-_CANDIDATES = 3  # in one draw
+_CANDIDATES = 3
 _LARGE = 40_000  # characters in one file, above which an engineer looks around instead
 
 
@@ -91,11 +92,13 @@ async def _fix(run: Run, round_: RoundStarted, assignment: Assignment) -> None:
 async def _best_candidate(run: Run, step: str, assignment: Assignment, attempt: Attempt) -> Work:
     """Sample several fixes and let the visible tests choose."""
     base, suite = dict(run.board.source), Suite(run)
-    small = run.model("engineer").small  # It copies code that it is shown, and its draws are cheap.
-    visible = sum(not case.held_back for case in suite.cases.values())
+    now = [checked for checked in run.board.checks if checked.version == digest(base)]
+    before = suite.score(now[-1].report, held_back=False) if now else (0, 0)
+    # A small model can mend a crash, but otherwise copies the code that it is shown.
+    copies = run.model("engineer").small and not assignment.failures[0].path
 
     async def candidate(number: int) -> tuple[tuple[int, int], Work]:
-        varied = replace(attempt, temperature=0.8, afresh=small or number % 2 == 0)
+        varied = replace(attempt, temperature=0.8, afresh=copies or number % 2 == 0)
         work = await engineer.fix(
             run.desk(engineer.SEAT), f"{step}/candidate-{number}", assignment, varied
         )
@@ -103,9 +106,10 @@ async def _best_candidate(run: Run, step: str, assignment: Assignment, attempt: 
         return suite.score(report, held_back=False), work
 
     scored = await together(candidate(number) for number in range(1, _CANDIDATES + 1))
-    if small and all(passed < visible for (_, passed), _ in scored):
-        scored += await together(candidate(_CANDIDATES + n) for n in range(1, _CANDIDATES + 1))
-    return max(scored, key=lambda pair: (pair[0], bool(pair[1].files)))[1]
+    score, best = max(scored, key=lambda pair: (pair[0], bool(pair[1].files)))
+    # The test may be the one at fault, so a guess that does no better must not replace the code.
+    only_tests = all(failure.tests for failure in assignment.failures)
+    return replace(best, files={}) if only_tests and score <= before else best
 
 
 def _bench(run: Run, taken: frozenset[str], *, tests: bool) -> Bench:

@@ -11,6 +11,7 @@ from greensand.orchestrator.suite import Suite
 from greensand.orchestrator.testing import gaps_in
 from greensand.roles.messages import Approach, Checked, Failure, RoundStarted, SourceChanged
 
+_DRAWS = 3  # rounds of a small model's candidates for the same failures
 _CONTENDERS = 4  # versions checked again before the best is delivered
 
 
@@ -37,13 +38,17 @@ def start_round(run: Run, checked: Checked) -> str:
 def _approach(run: Run, failures: Sequence[Failure]) -> Approach | None:
     """Move on while the failures include all of an earlier round's: a repeat, or a swing back."""
     earlier = [_keys([f for a in r.assignments for f in a.failures]) for r in run.board.rounds]
-    stalled = any(keys <= _keys(failures) for keys in earlier)
-    if not stalled or not run.settings.safeguards.change_approach:
+    repeats = sum(keys <= _keys(failures) for keys in earlier)
+    if not run.settings.safeguards.change_approach:
+        return "edit"
+    if run.model("engineer").small and not run.existing:  # Asked for an edit, it copies the code.
+        return "candidates" if repeats < _DRAWS or run.board.given_up else None
+    if not repeats:
         return "edit"
     ladder: list[Approach] = ["edit", "investigate", "rewrite", "candidates"]
     if run.model("engineer").small or not run.settings.team.investigate_steps:
         ladder.remove("investigate")
-    if run.existing or run.model("engineer").small:
+    if run.existing:
         ladder.remove("rewrite")
     last = run.board.rounds[-1].approach
     step = ladder.index(last) + 1 if last in ladder else 1

@@ -40,7 +40,8 @@ class Claim:
 
     def rival(self, failure: str) -> "Claim | None":
         """What the code did instead, if the failure shows it."""
-        if found := re.match(r"(?:AssertionError: )?assert (.+?) (?:==|is) ", failure):
+        found = re.match(r"(?:AssertionError: )?assert (.+?) (?:==|is) ", failure)
+        if found := found or re.match(r"AssertionError: (?:\w+ differ: )?(.+?) != ", failure):
             try:
                 return Claim(self.call, ast.literal_eval(found[1]))
             except _NOT_A_LITERAL:
@@ -61,7 +62,7 @@ def failed_claim(test_source: str, failure: str) -> Claim | None:
     setup: list[str] = []
     claims: list[tuple[bool, Claim | None]] = []
     for node in tests[-1].body if tests else ():
-        if isinstance(node, ast.Assert | ast.With):
+        if isinstance(node, ast.Assert | ast.With) or ast.unparse(node).startswith("self.assert"):
             line = test_source.split("\n")[node.lineno - 1].strip()
             claims.append((line in failure, _claim(node, setup)))
         else:
@@ -69,14 +70,16 @@ def failed_claim(test_source: str, failure: str) -> Claim | None:
     return max(claims, key=lambda pair: pair[0])[1] if claims else None
 
 
-def _claim(node: ast.Assert | ast.With, setup: list[str]) -> Claim | None:
+def _claim(node: ast.stmt, setup: list[str]) -> Claim | None:
     def call(code: ast.AST) -> str:
         return "; ".join([*setup, ast.unparse(code)])
 
     match node:
         case ast.With([ast.withitem(ast.Call(ast.Attribute(attr="raises"), [error, *_]))], [only]):
             return Claim(call(only), raises=ast.unparse(error))
-        case ast.Assert(ast.Compare(left, [ast.Eq() | ast.Is()], [right])):
+        case ast.Assert(ast.Compare(left, [ast.Eq() | ast.Is()], [right])) | ast.Expr(
+            ast.Call(ast.Attribute(attr="assertEqual"), [left, right])
+        ):
             if isinstance(right, ast.Call) and ast.unparse(right.func).endswith("approx"):
                 right = next(iter(right.args), right)
             try:

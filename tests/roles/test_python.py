@@ -134,6 +134,7 @@ def test_forgotten_imports_go_after_what_must_be_first():
     [
         ("assert f(1) == 2.5", "f(1)", "2.5", "3"),
         ("x = f()\n    assert x.name == 'a'", "x = f(); x.name", "a", "'b'"),
+        ("self.assertEqual(f(2), [4])", "f(2)", "[4]", "4"),
         ("assert not f(3)", "f(3)", "false", "True"),
         ("with pytest.raises(KeyError):\n        f(0)", "f(0)", "KeyError: 0", "0"),
         ("assert f(1) == 1\n    assert f(9) == [9]", "f(9)", "[9]", "1"),
@@ -165,6 +166,7 @@ def test_a_claim_that_the_spec_states(spec, stated):
     [
         ("AssertionError: assert [1, 2] == [2]\nmore", "[1, 2]"),
         ("AssertionError: assert False\nwhere False = f()", "false"),
+        ("AssertionError: Lists differ: [1] != [2]", "[1]"),
         ("KeyError: 'x'", "raises KeyError"),
     ],
 )
