@@ -19,7 +19,7 @@ from greensand.roles.desk import Desk
 from greensand.roles.documents import Design, Interface, Module, Requirement, Requirements
 from greensand.roles.examples import example_tests
 from greensand.roles.python.syntax import parse_or_empty
-from greensand.sandbox import CheckOptions, Sandbox
+from greensand.sandbox import CheckOptions, Sandbox, SandboxSettings
 
 QA, EXAMPLES = "tests/test_qa.py", "tests/test_examples.py"
 
@@ -39,7 +39,7 @@ async def verdicts(task: dict, completion: str, sandbox: Sandbox) -> dict[str, b
         ),
         design=Design(name=name, modules=(Module(path="solution.py", interfaces=interfaces),)),
     )
-    claims = [line for line in ast.literal_eval(task["solution"]) if parse_or_empty(line).body]
+    claims = [line for line in task["solution"] if parse_or_empty(line).body]
     tests = "from solution import " + ", ".join(f.name for f in functions) + "\n"
     tests += "".join(f"def test_r1_{n}():\n    {line}\n" for n, line in enumerate(claims))
     admitted = await admit(Desk(board, None, sandbox), QA, tests, "first", Rules())
@@ -52,7 +52,7 @@ async def verdicts(task: dict, completion: str, sandbox: Sandbox) -> dict[str, b
 
     passed = {test.id for test in report.tests if test.outcome == "passed"}
     failed = [test for test in report.tests if test.id not in passed]
-    caught = {test.id for test in failed if "equal" in test.exception.lower()}
+    caught = {test.id for test in failed if "equals everything" in test.message}
     plain = bool(claims) and not any(t.id.startswith(QA) and t.id not in caught for t in failed)
     examples = not any(test.id.startswith(EXAMPLES) for test in failed)
     red_first = all(c.id in passed for c in admitted.cases) and any(
@@ -86,7 +86,7 @@ async def main(solutions: str, tests: str, truths: str) -> None:
         async with slots:
             return await verdicts(tasks[task], code[task]["completion"], sandbox)
 
-    async with Sandbox() as sandbox:
+    async with Sandbox(SandboxSettings(ahead=0)) as sandbox:
         rows = dict(zip(truth, await asyncio.gather(*map(one, truth)), strict=True))
     print("| Verdict by | Green | Wrongly green | Red | Wrongly red |\n|---|---|---|---|---|")
     for name in next(iter(rows.values())):

@@ -33,9 +33,9 @@ def gated_lint(findings: Sequence[LintFinding], gates: Gates) -> list[LintFindin
     return [f for f in findings if gates.lint == "all" or (gates.lint == "defects" and f.defect)]
 
 
-def lint_gate(findings: Sequence[LintFinding], gates: Gates) -> list[Gate]:
+def lint_gate(findings: Sequence[LintFinding], gates: Gates, where: str = "") -> list[Gate]:
     places = [f"{f.path}:{f.line} {f.code}" for f in gated_lint(findings, gates)]
-    detail = listed(places) or ("no findings" if gates.lint == "all" else "no defects")
+    detail = listed(places) or ("no findings" if gates.lint == "all" else "no defects") + where
     return [] if gates.lint == "off" else [Gate(name="lint", passed=not places, detail=detail)]
 
 

@@ -47,7 +47,11 @@ def read_tests(path: Path, folder: str) -> GivenTests:
         raise InvalidInput(
             f"{path} does not exist. Give --tests a pytest file or a folder of them."
         )
-    found = read_project(path) if path.is_dir() else {_collectable(path.name): path.read_bytes()}
+    found = (
+        read_project(path)
+        if path.is_dir()
+        else {_collectable(f"{path.stem}.py"): path.read_bytes()}
+    )
     texts, binary = {}, {}
     for name, data in found.items():
         if name.endswith(".py"):

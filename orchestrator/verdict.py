@@ -67,7 +67,8 @@ def _lint(run: Run, source: Mapping[str, str], report: CheckReport) -> Verdict:
         for f in gates.gated_lint(ours, run.settings.gates)[:10]
         if f.path in source  # "." means that ruff itself failed, which no engineer can mend.
     ]
-    return Verdict(gates=tuple(gates.lint_gate(ours, run.settings.gates)), failures=tuple(failures))
+    gate = gates.lint_gate(ours, run.settings.gates, " in the source")
+    return Verdict(gates=tuple(gate), failures=tuple(failures))
 
 
 def _requirements(run: Run, report: CheckReport) -> Verdict:
