@@ -108,10 +108,12 @@ def _exercise(folder: Path) -> Task:
             f"```python\n{files[path].strip()}\n```\n"
         )
     tests = {path: files[path] for path in (*listed.test, *listed.editor)}
+    # Helpers of the tests are not always listed.
+    tests |= {p: text for p, text in files.items() if p.startswith("test_") and p.endswith(".py")}
     pairs = zip(listed.solution, listed.example, strict=False)
     return Task(
         Brief(folder.name, "\n".join(parts), listed.solution),
-        Pytest(tests, _test_files(tests)),
+        Pytest(tests, _test_files(listed.test)),
         {path: files[example] for path, example in pairs},
     )
 

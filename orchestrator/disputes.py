@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from greensand.orchestrator.errors import NeedsReview
 from greensand.orchestrator.pool import ORCHESTRATOR
+from greensand.orchestrator.reports.wording import count
 from greensand.orchestrator.run import Run
 from greensand.orchestrator.suite import Suite
 from greensand.roles import product_manager
@@ -42,9 +43,10 @@ def lodge_for_silent_engineers(run: Run, round_: RoundStarted) -> None:
         heard = [r.round for r in earlier if run.pool.has(_step(r, test), Dispute)]
         since = [r for r in earlier if r.round >= max(heard, default=0)]
         survived = sum(any(test in f.tests for f in _failures(r)) for r in since)
-        if survived >= 2:
-            reason = f"It still fails after {survived} attempts to fix the code."
-        elif run.model("engineer").small and not heard:
+        small = run.model("engineer").small
+        if survived >= (1 if small else 2):
+            reason = f"It still fails after {count(survived, 'fix round')}."
+        elif small and not heard:
             reason = "It fails on code that was written from the same words."
         else:
             continue

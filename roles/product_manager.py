@@ -15,6 +15,7 @@ from greensand.roles.python.claims import Claim, failed_claim
 from greensand.roles.python.project_map import project_map
 from greensand.roles.python.test_files import cited
 from greensand.roles.reply_json import parse_document, schema_of
+from greensand.roles.reply_text import strip_reasoning
 from greensand.roles.spec_parts import (
     Part,
     joined,
@@ -62,11 +63,6 @@ class _Decision(Record):
     quote: str = ""
     decision: Literal["upheld", "withdrawn", "contradiction"]
     amendment: str = ""
-
-
-class _Working(Record):
-    working: str
-    result: str
 
 
 async def write_requirements(
@@ -221,18 +217,34 @@ async def _work_out(desk: Desk, step: str, dispute: Dispute, claim: Claim, spec:
     ruling = partial(Ruling, test=dispute.test, origin=dispute.origin, quote=spec)
     if claim.stands_in(desk.board.spec_text):
         return ruling(decision="upheld", reason=f"The spec itself gives {claim.call}.")
-    how = {"schema": schema_of(_Working), "needs": 100, "wants": 300}
+    how = {"needs": 100, "wants": 200, "retries": 0}
     heard = any(earlier.test == dispute.test for earlier in desk.board.rulings)
     values = {"words": spec, "call": claim.call}
     rival = claim.rival(dispute.failure)
     for number in range(1, _WORKINGS + 1):
         heat = 0.8 if heard or number > 1 else 0.2
         request = desk.request(f"{step}/{number}", "small/ruling", values, temperature=heat, **how)
-        answer = await desk.model.ask(request, partial(parse_document, cls=_Working))
-        reason = f"Worked out from the spec, {claim.call} gives {answer.result}. {answer.working}"
-        if claim.agrees_with(answer.result):
+        try:
+            working, answer = await desk.model.ask(request, _working)
+        except NoUsableReply:
+            continue
+        reason = f"Worked out from the spec, {claim.call} gives {answer}. {working}"
+        if claim.agrees_with(answer):
             return ruling(decision="upheld", reason=reason)
         # An answer that is neither the test's nor the code's shows only that the sum is hard.
-        if rival.agrees_with(answer.result) if rival else claim.raises:
+        if rival.agrees_with(answer) if rival else claim.raises:
             return ruling(decision="withdrawn", reason=reason)
+    if heard:
+        reason = (
+            "No working from the spec gives its answer, nor does any fresh version of the code."
+        )
+        return ruling(decision="withdrawn", reason=reason)
     return ruling(decision="upheld", reason="No working from the spec gave the code's answer.")
+
+
+def _working(text: str) -> tuple[str, str]:
+    """In plain text: forced into a JSON string, a small model's numbers turn to noise."""
+    working, mark, answer = strip_reasoning(text).rpartition("Result:")
+    if not mark:
+        raise Unusable("End with a line `Result: value`.")
+    return " ".join(working.split()), answer.strip().partition("\n")[0].strip("`. ")
