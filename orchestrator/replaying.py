@@ -12,7 +12,7 @@ from greensand.orchestrator.run import Run
 from greensand.orchestrator.workspace import Workspace
 from greensand.roles.documents import Spec, TaskGraph
 from greensand.roles.message import Message
-from greensand.roles.messages import Review, RoundEnded
+from greensand.roles.messages import Review, RoundEnded, RoundStarted
 from greensand.roles.ports import NoUsableReply
 from greensand.roles.reviewer import Reviewer
 from greensand.roles.role import Ask, Role
@@ -41,17 +41,18 @@ class Recording:
     def stand_in_for_people(self, run: Run) -> None:
         """Repeat what the user did, at the same points, and what the user's own roles said."""
         pending: list[tuple[int, Entry]] = []
-        point = -1
+        point = -1  # From the task graph on, the count of the rounds' starts and ends.
         for entry in self.entries:
             if isinstance(entry.message, TaskGraph):
                 point = 0
-            elif isinstance(entry.message, RoundEnded):
-                point = entry.message.round
+            elif isinstance(entry.message, RoundStarted | RoundEnded):
+                point += 1
             elif entry.sender == USER.name:
                 pending.append((point, entry))
 
         def catch_up() -> None:
-            now = run.board.rounds_ended if run.board.graph.tasks else -1
+            board = run.board
+            now = len(board.rounds) + board.rounds_ended if board.graph.tasks else -1
             while pending and pending[0][0] <= now:
                 _, entry = pending.pop(0)
                 run.pool.publish(USER, entry.step, entry.message)

@@ -117,7 +117,8 @@ def test_the_role_and_the_strategy_plug_in(folder, greensand, model):
 
 
 @pages_with(lambda page: blocks(page, "toml"))
-def test_settings(page):
+def test_settings(page, monkeypatch):
+    monkeypatch.delenv("GREENSAND_SANDBOX__AHEAD")
     for text in blocks(page, "toml"):
         Path("greensand.toml").write_text(text)
         assert load_settings().model_fields_set == tomllib.loads(text).keys() - {"format"}

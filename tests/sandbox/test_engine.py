@@ -10,6 +10,7 @@ import sys
 import uuid
 
 import pytest
+import pytest_asyncio
 
 from greensand.sandbox import Sandbox, SandboxError, SandboxSettings, maintenance, pool
 from tests.sandbox.projects import GREEN, until, write
@@ -26,6 +27,14 @@ async def main():
 asyncio.run(main())
 """
 SLOW = GREEN | {"tests/test_slow.py": "import os\ndef test_slow(): os.system('sleep 1')\n"}
+
+
+@pytest_asyncio.fixture
+async def live(engine, containers):
+    """The run id of a client that has one container waiting for a job."""
+    async with Sandbox(SandboxSettings(ahead=1)) as sandbox:
+        await until(lambda: containers(sandbox.run_id, "running"))
+        yield sandbox.run_id
 
 
 @pytest.fixture
@@ -111,7 +120,7 @@ async def test_an_engine_that_stays_away_is_not_counted_against_the_code(
             await checking
 
 
-async def test_a_stopped_client_leaves_nothing_and_spares_other_runs(sandbox, containers, sleeping):
+async def test_a_stopped_client_leaves_nothing_and_spares_other_runs(live, containers, sleeping):
     clients = {}
     try:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
@@ -126,7 +135,7 @@ async def test_a_stopped_client_leaves_nothing_and_spares_other_runs(sandbox, co
         for _, client in clients.values():
             client.kill()
             client.wait()
-    assert containers(sandbox.run_id, "running")
+    assert containers(live, "running")
 
 
 async def test_concurrent_jobs_share_nothing_and_a_cancelled_one_is_removed(
@@ -164,11 +173,11 @@ def test_doctor_tries_a_check_and_says_how_to_get_a_missing_image(engine):
     assert "greensand image build" in missing.remedy
 
 
-async def test_clean_removes_leftovers_and_spares_live_runs(engine, sandbox, containers):
-    (live,) = await until(lambda: containers(sandbox.run_id, "running"))
+async def test_clean_removes_leftovers_and_spares_live_runs(engine, live, containers):
+    (waiting,) = containers(live)
     run_id = uuid.uuid4().hex
     dead = engine.api.create_container(
-        live["ImageID"],
+        waiting["ImageID"],
         entrypoint=["true"],
         labels={"greensand.run": run_id},
         host_config=engine.api.create_host_config(network_mode="none"),
@@ -177,4 +186,4 @@ async def test_clean_removes_leftovers_and_spares_live_runs(engine, sandbox, con
     engine.api.wait(dead)
     assert maintenance.clean().spared
     assert not containers(run_id)
-    assert [container["Id"] for container in containers(sandbox.run_id)] == [live["Id"]]
+    assert [container["Id"] for container in containers(live)] == [waiting["Id"]]
