@@ -35,7 +35,7 @@ def map_the_standard_library() -> None:
     start = time.perf_counter()
     text = project_map(files, "The CSV sniffer guesses the wrong delimiter", 14_000)
     seconds = time.perf_counter() - start
-    assert "def _guess_delimiter" in text
+    assert "def _guess_delimiter" in text and len(text) <= 14_000
     print(f"map of {lines:,} lines: {seconds:.1f} s, {len(text):,} characters")
 
 

@@ -40,14 +40,18 @@ def project_map(files: Mapping[str, str], topic: str, room: int) -> str:
         return 3 * in_name + 4 * in_body / math.sqrt(len(symbol.words) + 10)
 
     shown: dict[str, set[str]] = {}
-    left = room * 3 // 4 if len(parsed) > 1 else room
+    sizes: Counter[tuple[str, str]] = Counter()
+    for path, symbol in symbols:
+        sizes[path, symbol.name] += len(symbol.signature) + symbol.name.count(".") + 2
+    left = room * 3 // 4 if len(files) > 1 else room
     for path, symbol in sorted(symbols, key=lambda pair: (-round(closeness(*pair), 6), pair[0])):
-        cost = (
-            len(symbol.signature) + 3 + (0 if path in shown else len(_title(path, files, parsed)))
-        )
+        names = {symbol.name, symbol.name.partition(".")[0]} - shown.get(path, set())
+        cost = sum(sizes[path, name] for name in names)
+        if path not in shown:
+            cost += len(f"{_title(path, files, parsed)}\n ({len(parsed[path].symbols)} more)\n")
         if cost > left:
             break
-        shown.setdefault(path, set()).update({symbol.name, symbol.name.partition(".")[0]})
+        shown.setdefault(path, set()).update(names)
         left -= cost
     lines = []
     for path in sorted(shown):
@@ -71,6 +75,7 @@ def _title(path: str, files: Mapping[str, str], parsed: Mapping[str, _File]) -> 
 
 def _listing(paths: list[str], room: int) -> list[str]:
     names: list[str] = []
+    room -= len(f"Other files: and {len(paths)} more")
     for path in paths:
         room -= len(path) + 2
         if room < 0:

@@ -187,7 +187,9 @@ def test_the_map_keeps_to_its_room_and_puts_the_topic_first():
     files = {f"m{n}.py": f"import os\ndef work_{n}(a, b): pass\n" for n in range(500)}
     files["zoo.py"] = "class Keeper:\n    def feed(self, walrus: int) -> None:\n        pass\n"
     text = project_map(files, "The walrus is fed twice", 1000)
-    assert len(text) < 1100 and "def feed(self, walrus: int) -> None" in text
+    assert len(text) <= 1000 and "def feed(self, walrus: int) -> None" in text
+    classes = {f"c{n}.py": files["zoo.py"] + "    def rest(self): pass\n" for n in range(500)}
+    assert all(len(project_map(classes, "feed", room)) <= room for room in (500, 3000, 14_000))
     assert excerpt(files, "zoo.py::Keeper.feed", 99)[0] == "zoo.py, lines 2-3 of 3"
     assert excerpt({"a.py": "import os\nSIZES = [\n    1,\n]\n"}, "a.py::SIZES", 99)[0].endswith(
         "2-4 of 4"
