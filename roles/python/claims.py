@@ -59,20 +59,20 @@ def _plain(text: str) -> str:
 def failed_claim(test_source: str, failure: str) -> Claim | None:
     """The check that the failure quotes, or else the first. None if it is not that simple."""
     tests = [node for node in parse_or_empty(test_source).body if isinstance(node, Function)]
-    setup: list[str] = []
+    setup: list[ast.stmt] = []
     claims: list[tuple[bool, Claim | None]] = []
     for node in tests[-1].body if tests else ():
         if isinstance(node, ast.Assert | ast.With) or ast.unparse(node).startswith("self.assert"):
             line = test_source.split("\n")[node.lineno - 1].strip()
             claims.append((line in failure, _claim(node, setup)))
         else:
-            setup.append(ast.unparse(node))
+            setup.append(node)
     return max(claims, key=lambda pair: pair[0])[1] if claims else None
 
 
-def _claim(node: ast.stmt, setup: list[str]) -> Claim | None:
+def _claim(node: ast.stmt, setup: list[ast.stmt]) -> Claim | None:
     def call(code: ast.AST) -> str:
-        return "; ".join([*setup, ast.unparse(code)])
+        return "; ".join(map(ast.unparse, [*setup, code]))
 
     match node:
         case ast.With([ast.withitem(ast.Call(ast.Attribute(attr="raises"), [error, *_]))], [only]):
@@ -82,6 +82,7 @@ def _claim(node: ast.stmt, setup: list[str]) -> Claim | None:
         ):
             if isinstance(right, ast.Call) and ast.unparse(right.func).endswith("approx"):
                 right = next(iter(right.args), right)
+            right, setup = _spelled_out(right, left, setup)
             try:
                 return Claim(call(left), ast.literal_eval(right))
             except (ValueError, TypeError):
@@ -91,3 +92,20 @@ def _claim(node: ast.stmt, setup: list[str]) -> Claim | None:
         case ast.Assert(ast.Call() as code):
             return Claim(call(code), True)
     return None
+
+
+def _spelled_out(
+    expected: ast.expr, actual: ast.expr, setup: list[ast.stmt]
+) -> tuple[ast.expr, list[ast.stmt]]:
+    """The value behind a name that serves only the comparison, and the set-up without it."""
+    if isinstance(expected, ast.Name):
+        users = [
+            part
+            for part in (*setup, actual)
+            for node in ast.walk(part)
+            if isinstance(node, ast.Name) and node.id == expected.id
+        ]
+        match users:
+            case [ast.Assign([ast.Name()], value) as binding]:
+                return value, [node for node in setup if node is not binding]
+    return expected, setup

@@ -135,6 +135,7 @@ def test_forgotten_imports_go_after_what_must_be_first():
         ("assert f(1) == 2.5", "f(1)", "2.5", "3"),
         ("x = f()\n    assert x.name == 'a'", "x = f(); x.name", "a", "'b'"),
         ("self.assertEqual(f(2), [4])", "f(2)", "[4]", "4"),
+        ("n = 2\n    wanted = [4]\n    assert f(n) == wanted", "n = 2; f(n)", "[4]", "4"),
         ("assert not f(3)", "f(3)", "false", "True"),
         ("with pytest.raises(KeyError):\n        f(0)", "f(0)", "KeyError: 0", "0"),
         ("assert f(1) == 1\n    assert f(9) == [9]", "f(9)", "[9]", "1"),
@@ -143,6 +144,12 @@ def test_forgotten_imports_go_after_what_must_be_first():
 def test_claims(body, call, right, wrong):
     claim = failed_claim(f"def test_x():\n    {body}", "at t.py:3: assert f(9) == [9]")
     assert (claim.call, claim.agrees_with(right), claim.agrees_with(wrong)) == (call, True, False)
+
+
+@pytest.mark.parametrize("line", ["f(wanted)", "wanted.append(5)", "wanted = [5]"])
+def test_a_name_with_other_uses_is_no_claim(line):
+    test = f"def test_x():\n    wanted = [4]\n    {line}\n    assert f(2) == wanted"
+    assert failed_claim(test, "") is None
 
 
 @pytest.mark.parametrize(
