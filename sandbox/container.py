@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from docker.errors import APIError, NotFound
-from docker.types import LogConfig, Ulimit
+from docker.types import LogConfig
 
 from greensand.sandbox.engine import FAILURES, Engine, reason
 from greensand.sandbox.errors import ProjectError, SandboxError
@@ -134,6 +134,7 @@ def _restrictions(engine: Engine, settings: SandboxSettings) -> Any:
     memory = settings.memory_mb * 2**20
     # Scratch space is memory that no kill frees, so it must never be able to fill the limit.
     scratch = min(settings.scratch_mb * 2**20, memory // 2)
+    inodes = "" if engine.is_podman else f",nr_inodes={scratch // 8192}"  # Podman refuses it.
     cpus = min(settings.cpus, engine.cores)
     limits_memory = engine.enforces("MemoryLimit")
     return engine.api.create_host_config(
@@ -145,14 +146,12 @@ def _restrictions(engine: Engine, settings: SandboxSettings) -> Any:
         security_opt=["no-new-privileges"],
         init=False,
         runtime=settings.runtime,
-        tmpfs={
-            "/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={scratch},nr_inodes={scratch // 8192}"
-        },
+        tmpfs={"/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={scratch}{inodes}"},
         shm_size=min(64 * 2**20, memory // 16),
         mem_limit=memory if limits_memory else None,
         memswap_limit=memory if limits_memory and engine.enforces("SwapLimit") else None,
         pids_limit=settings.processes if engine.enforces("PidsLimit") else None,
         nano_cpus=int(cpus * 1e9) if engine.enforces("CpuCfsQuota") else None,
-        ulimits=[Ulimit(name="core", soft=0, hard=0), Ulimit(name="nofile", soft=4096, hard=4096)],
+        ulimits=engine.ulimits,
         log_config=LogConfig(type="none"),
     )

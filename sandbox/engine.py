@@ -12,6 +12,7 @@ from typing import Any
 import docker
 from docker.context import ContextAPI
 from docker.errors import APIError, DockerException
+from docker.types import Ulimit
 from docker.utils import kwargs_from_env
 from urllib3.exceptions import HTTPError
 
@@ -40,9 +41,21 @@ class Engine:
     def cores(self) -> int:
         return int(self.info.get("NCPU") or 1)
 
+    @property
+    def is_podman(self) -> bool:
+        return "BuildahVersion" in self.info
+
     def enforces(self, limit: str) -> bool:
         # Rootless engines without a delegated cgroup accept limits and ignore them.
         return bool(self.info.get(limit, True)) and self.info.get("CgroupDriver") != "none"
+
+    @property
+    def ulimits(self) -> list[Ulimit]:
+        limits = {"core": 0, "nofile": 4096}
+        if self.is_podman and not self.info.get("Rootless"):
+            # Podman would ask for a million, which a host that is itself confined refuses.
+            limits["nproc"] = 32_768
+        return [Ulimit(name=name, soft=most, hard=most) for name, most in limits.items()]
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -158,7 +158,10 @@ def _probe(engine: Engine, base: str) -> tuple[str, str]:
             labels={"greensand.run": "image-build"},
             use_config_proxy=False,
             host_config=api.create_host_config(
-                network_mode="none", cap_drop=["ALL"], log_config=LogConfig(type="json-file")
+                network_mode="none",
+                cap_drop=["ALL"],
+                ulimits=engine.ulimits,
+                log_config=LogConfig(type="json-file"),
             ),
         )["Id"]
         try:

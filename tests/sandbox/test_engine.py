@@ -13,6 +13,7 @@ import pytest
 import pytest_asyncio
 
 from greensand.sandbox import Sandbox, SandboxError, SandboxSettings, maintenance, pool
+from greensand.sandbox.container import _restrictions
 from tests.sandbox.projects import GREEN, until, write
 from tests.sandbox.relay import Relay
 
@@ -163,6 +164,13 @@ def test_limits_that_an_engine_cannot_enforce_are_named(engine):
     )
     assert "processes" in weak.warnings[0]
     assert "seccomp" in weak.warnings[1]
+
+
+def test_podman_is_asked_only_for_what_it_grants(engine):
+    podman = dataclasses.replace(engine, info=engine.info | {"BuildahVersion": "1", "Rootless": 0})
+    config = _restrictions(podman, SandboxSettings())
+    assert "nr_inodes" not in config["Tmpfs"]["/tmp"]
+    assert {limit.name: limit.hard for limit in config["Ulimits"]}["nproc"] == 32_768
 
 
 def test_doctor_tries_a_check_and_says_how_to_get_a_missing_image(engine):
