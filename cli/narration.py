@@ -54,7 +54,7 @@ def _words(message: Message, every_call: bool) -> str:
             return f"{verb or message.cause} {', '.join(message.files)}"
         case messages.TestsAdmitted() if message.cases:
             held = sum(case.held_back for case in message.cases)
-            kind = "test" if message.purpose == "first" else f"{message.purpose} test"
+            kind = f"{message.purpose} test function".removeprefix("first ")
             return f"wrote {count(len(message.cases), kind)}" + f", {held} held back" * bool(held)
         case messages.Checked():
             return _check(message)

@@ -153,7 +153,7 @@ def replay(
 def check(
     project: Annotated[Path, Argument(metavar="DIR", help="Any Python project.")],
     timeout: Annotated[
-        str | None, Option(metavar="SECONDS", help="Time for one run of the tests.")
+        str | None, Option(metavar="SECONDS", help="Time for one run of the tests: 120.")
     ] = None,
     min_coverage: Annotated[
         float | None, Option(metavar="PERCENT", help="Fail below this coverage.")

@@ -54,7 +54,10 @@ def _findings(result: CheckResult) -> dict[str, list[Text]]:
         rows.setdefault("Lint", []).extend(_few(lint, "dim"))
     if result.report and result.report.mutants:
         missed = [m for m in result.report.mutants if not m.killed]
-        survivors = [f"survived: {m.path}:{m.line} {m.mutated.strip()}" for m in missed]
+        survivors = [
+            f"survived: {m.path}:{m.line} `{m.original.strip()}` changed to `{m.mutated.strip()}`"
+            for m in missed
+        ]
         rows.setdefault("Mutants", []).extend(_few(survivors, "dim"))
     gates = [mark(True) + styled(f" {gate.name}") for gate in result.gates if gate.passed]
     rows["Gates"] = [Text("  ").join(gates)] if gates else []

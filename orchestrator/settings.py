@@ -15,6 +15,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from greensand.orchestrator.errors import InvalidInput
 from greensand.orchestrator.settings_sources import (
     FILE,
+    OPTIONS,
     PREFIX,
     from_environment,
     from_file,
@@ -212,7 +213,7 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Settings from all sources. A flag of None was not given; a section's flags are a dict."""
-    return validate(Settings, {**_surroundings(), "the options": given(flags)})
+    return validate(Settings, {**_surroundings(), OPTIONS: given(flags)})
 
 
 def _surroundings() -> dict[str, dict[str, Any]]:
@@ -238,7 +239,7 @@ def resume_settings(stored: Settings | Mapping[str, Any], **flags: Any) -> Setti
         source: {name: value for name, value in values.items() if name in _MENDABLE}
         for source, values in _surroundings().items()
     }
-    return validate(Settings, {"the journal": old, **mended, "the options": new})
+    return validate(Settings, {"the journal": old, **mended, OPTIONS: new})
 
 
 def replay_settings(stored: Mapping[str, Any]) -> Settings:

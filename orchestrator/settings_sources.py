@@ -18,6 +18,10 @@ from greensand.orchestrator.text_files import plain_typography, read_text
 FORMAT = 1
 FILE = Path("greensand.toml")
 PREFIX = "GREENSAND_"
+OPTIONS = "the options"
+_FLAGS = {"check_timeout": "--timeout", "gates.coverage": "--min-coverage"} | {
+    f"max_{name}": f"--max-{name}" for name in ("tokens", "cost", "time", "rounds", "retries")
+}
 
 S = TypeVar("S", bound=BaseSettings)
 
@@ -115,7 +119,8 @@ def _explain(
     key = _key(problem)
     source = max(reversed(list(layers)), key=lambda name: _depth(layers[name], problem["loc"]))
     if problem["type"] != "extra_forbidden":
-        return f"Bad `{key}` in {source}: {problem['msg'].removeprefix('Value error, ')}"
+        flag = f" ({_FLAGS[key]})" if source == OPTIONS and key in _FLAGS else ""
+        return f"Bad `{key}` in {source}{flag}: {problem['msg'].removeprefix('Value error, ')}"
     last = key.rpartition(".")[2]
     names = list(_all_names(model))
     moved = [name for name in names if name.rpartition(".")[2] == last]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from greensand.orchestrator.errors import StorageError
+from greensand.orchestrator.errors import InvalidInput, StorageError
 from greensand.orchestrator.journal import read_journal
 from greensand.orchestrator.workspace import Workspace
 
@@ -14,6 +14,8 @@ def write_reports(out: Path) -> Path:
     from greensand.orchestrator.reports.story import outcome
 
     journal = Workspace(out).journal
+    if not journal.is_file():
+        raise InvalidInput(f"{out} holds no run. Give the folder that `greensand build -o` wrote.")
     folder, entries = journal.parent, read_journal(journal)
     result = outcome(entries)
     save(folder / "junit.xml", junit(result))

@@ -84,7 +84,10 @@ def measures(result: CheckResult) -> dict[str, str]:
     if result.tests is not None:
         found["Tests"] = tally(result.tests)
         found["Lint"] = count(len(result.lint), "finding") if result.lint else "clean"
-    if result.coverage is not None:
+    coverage = result.report.coverage if result.report else None
+    if coverage and not coverage.files:
+        found["Coverage"] = "no source to measure"
+    elif result.coverage is not None:
         found["Coverage"] = percent(result.coverage)
     if mutants := result.mutants:
         found["Mutants"] = f"{mutants.killed} of {mutants.killed + mutants.survived} caught"

@@ -102,7 +102,15 @@ def _support(tree: ast.Module, test: Function) -> list[ast.stmt]:
 
 def asserts(tree: ast.Module, test: Function) -> bool:
     """Whether the test, or a helper that it calls, checks something that could be false."""
-    helpers = [n for n in _support(tree, test) if not getattr(n, "decorator_list", None)]
+    called = {ast.unparse(node.func) for node in ast.walk(test) if isinstance(node, ast.Call)}
+    # A fixture's checks are set-up, unless it hands the test a function that the test calls.
+    helpers = [
+        node
+        for node in _support(tree, test)
+        if not isinstance(node, Function | ast.ClassDef)
+        or not node.decorator_list
+        or node.name in called
+    ]
     for node in (child for part in [test, *helpers] for child in ast.walk(part)):
         match node:
             case ast.Assert() if not _always_true(node.test):

@@ -59,6 +59,7 @@ def test_no_engine_exits_5_before_any_call(greensand, model, monkeypatch, tmp_pa
 
 
 def test_check_names_what_fails_and_takes_its_options(greensand, engine):
+    assert "no source to measure" in greensand("check", ".").out
     Path("test_doubling.py").write_text(TESTS)
     Path("doubling.py").write_text(WRONG)
     ran = greensand("check", ".")

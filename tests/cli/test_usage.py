@@ -89,11 +89,12 @@ def test_the_manual_names_every_option():
         ("build spec.md -o out --max-token 5", "--max-tokens"),
         ("build spec.md -o out --max-cost much", "--max-cost"),
         ("build spec.md -o out --max-time soon", "20m"),
-        ("build spec.md -o out --max-rounds -1", "max_rounds"),
+        ("build spec.md -o out --max-rounds -1", "--max-rounds"),
         ("build spec.md -o out --junit spec.md/junit.xml", "Cannot write"),
         ("build missing.md -o out", "missing.md does not exist"),
         ("build --idea '' -o out", "empty"),
-        ("check . --min-coverage 120", "coverage"),
+        ("check . --min-coverage 120", "--min-coverage"),
+        ("check . --timeout abc", "--timeout"),
         ("check . --mutants -1", "--mutants"),
         ("resume", "DIR"),
     ],
@@ -133,6 +134,7 @@ def test_spec_shows_the_text_and_its_examples(greensand, monkeypatch):
 
 
 def test_report_prints_where_the_page_is(greensand):
+    assert "out holds no run" in greensand("report", "out").err
     record_run(Path("out"), passed=False)
     ran = greensand("report", "out", "--json")
     assert ran.code == 0

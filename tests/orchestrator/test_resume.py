@@ -37,6 +37,7 @@ async def test_an_outage_then_an_edit_then_resume(tmp_path, sandbox):
 
     again = await replay(tmp_path / "run", tmp_path / "again", sandbox=sandbox)
     assert (again.status, again.diverged) == ("passed", False)
+    assert "A replay" in (tmp_path / "again/.greensand/report.html").read_text()
     assert read_project(tmp_path / "again") == read_project(tmp_path / "run")
 
 

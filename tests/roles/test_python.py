@@ -146,6 +146,15 @@ def test_claims(body, call, right, wrong):
     assert (claim.call, claim.agrees_with(right), claim.agrees_with(wrong)) == (call, True, False)
 
 
+@pytest.mark.parametrize("body, proves", [("rejects(1)", True), ("f(rejects)", False)])
+def test_a_fixture_asserts_for_the_test_that_calls_it(body, proves):
+    tree = ast.parse(
+        "@pytest.fixture\ndef rejects():\n    def run(x):\n        assert f(x) == 1\n"
+        f"    return run\ndef test_r1(rejects):\n    {body}"
+    )
+    assert test_files.asserts(tree, tree.body[-1]) is proves
+
+
 @pytest.mark.parametrize("line", ["f(wanted)", "wanted.append(5)", "wanted = [5]"])
 def test_a_name_with_other_uses_is_no_claim(line):
     test = f"def test_x():\n    wanted = [4]\n    {line}\n    assert f(2) == wanted"
