@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from greensand.orchestrator.errors import InvalidInput
 from greensand.orchestrator.journal import Entry, read_journal
 from greensand.orchestrator.pool import USER
 from greensand.orchestrator.result import Finished, Result, Started
@@ -27,10 +26,7 @@ class Recording:
     def of(cls, workspace: Workspace) -> "Recording":
         entries = read_journal(workspace.journal) if workspace.journal.is_file() else []
         if not any(isinstance(entry.message, Spec) for entry in entries):
-            raise InvalidInput(
-                f"{workspace.root} holds no run. Give the folder that `greensand build -o` wrote, "
-                "or start one with that command."
-            )
+            raise workspace.no_run()
         return cls(entries, workspace.snapshot)
 
     @property

@@ -28,6 +28,12 @@ class Workspace:
         with suppress(OSError, ValueError, KeyError, TypeError):
             self._digests = dict(json.loads(self._manifest.read_bytes())["files"])
 
+    def no_run(self) -> InvalidInput:
+        return InvalidInput(
+            f"{self.root} holds no run. Give the folder that `greensand build -o` wrote, "
+            "or start one with that command."
+        )
+
     def require_no_other_files(self) -> None:
         if self.root.exists() and not self.root.is_dir():
             raise InvalidInput(f"{self.root} is a file. Give -o a new or empty folder.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from greensand.orchestrator.errors import InvalidInput, StorageError
+from greensand.orchestrator.errors import StorageError
 from greensand.orchestrator.journal import read_journal
 from greensand.orchestrator.workspace import Workspace
 
@@ -13,10 +13,10 @@ def write_reports(out: Path) -> Path:
     from greensand.orchestrator.reports.page import page
     from greensand.orchestrator.reports.story import outcome
 
-    journal = Workspace(out).journal
-    if not journal.is_file():
-        raise InvalidInput(f"{out} holds no run. Give the folder that `greensand build -o` wrote.")
-    folder, entries = journal.parent, read_journal(journal)
+    workspace = Workspace(out)
+    if not workspace.journal.is_file():
+        raise workspace.no_run()
+    folder, entries = workspace.journal.parent, read_journal(workspace.journal)
     result = outcome(entries)
     save(folder / "junit.xml", junit(result))
     save(folder / "coverage.xml", cobertura(result))
