@@ -20,6 +20,10 @@ class _Symbol(NamedTuple):
     words: frozenset[str]
     """Of its name and its body."""
 
+    @property
+    def line(self) -> str:
+        return " " * (1 + self.name.count(".")) + self.signature
+
 
 class _File(NamedTuple):
     imports: tuple[str, ...]
@@ -42,7 +46,7 @@ def project_map(files: Mapping[str, str], topic: str, room: int) -> str:
     shown: dict[str, set[str]] = {}
     sizes: Counter[tuple[str, str]] = Counter()
     for path, symbol in symbols:
-        sizes[path, symbol.name] += len(symbol.signature) + symbol.name.count(".") + 2
+        sizes[path, symbol.name] += len(symbol.line) + 1
     left = room * 3 // 4 if len(files) > 1 else room
     for path, symbol in sorted(symbols, key=lambda pair: (-round(closeness(*pair), 6), pair[0])):
         names = {symbol.name, symbol.name.partition(".")[0]} - shown.get(path, set())
@@ -56,11 +60,7 @@ def project_map(files: Mapping[str, str], topic: str, room: int) -> str:
     lines = []
     for path in sorted(shown):
         lines.append(_title(path, files, parsed))
-        lines += [
-            " " * (1 + symbol.name.count(".")) + symbol.signature
-            for symbol in parsed[path].symbols
-            if symbol.name in shown[path]
-        ]
+        lines += [symbol.line for symbol in parsed[path].symbols if symbol.name in shown[path]]
         if hidden := sum(symbol.name not in shown[path] for symbol in parsed[path].symbols):
             lines.append(f" ({hidden} more)")
     rest = [path for path in files.keys() - shown if not re.search(r"(^|/)\.|egg-info/", path)]
