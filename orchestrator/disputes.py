@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from greensand.orchestrator.drawing import draws
 from greensand.orchestrator.errors import NeedsReview
 from greensand.orchestrator.pool import ORCHESTRATOR
 from greensand.orchestrator.reports.wording import count
@@ -33,9 +34,8 @@ def lodge(run: Run, seat: Seat, round_: RoundStarted, disputes: Iterable[Dispute
 def lodge_for_silent_engineers(run: Run, round_: RoundStarted) -> None:
     """Dispute a test of QA's that outlasts two fixes, or at once for a small model, which won't."""
     failures = _failures(round_)
-    if not run.settings.safeguards.disputes or any(
-        f.origin in ("user", "example") for f in failures
-    ):
+    outranked = any(failure.origin in ("user", "example") for failure in failures)
+    if outranked or draws(run, round_) or not run.settings.safeguards.disputes:
         return
     for failure in (f for f in failures if f.origin == "qa" and len(f.tests) == 1):
         (test,) = failure.tests
@@ -57,11 +57,12 @@ async def hear(run: Run, round_: RoundStarted) -> list[str]:
     """Get a ruling on each dispute of this round. Returns the tests that were withdrawn in it."""
     latest = {dispute.test: dispute for dispute in run.board.disputes}
     cases = [d for test, d in latest.items() if run.pool.has(_step(round_, test), Dispute)]
-    await together(_rule(run, _step(round_, dispute.test), dispute) for dispute in cases)
+    await together(_rule(run, round_, dispute) for dispute in cases)
     return [dispute.test for dispute in cases if dispute.test in run.board.withdrawn]
 
 
-async def _rule(run: Run, step: str, dispute: Dispute) -> None:
+async def _rule(run: Run, round_: RoundStarted, dispute: Dispute) -> None:
+    step = _step(round_, dispute.test)
     if run.pool.has(step, Ruling):
         return
     seat = product_manager.SEAT
@@ -69,7 +70,9 @@ async def _rule(run: Run, step: str, dispute: Dispute) -> None:
         test=dispute.test, origin=dispute.origin, decision="upheld", reason="No usable ruling came."
     )
     with suppress(NoUsableReply):
-        ruling = await product_manager.rule(run.desk(seat), step, dispute)
+        ruling = await product_manager.rule(
+            run.desk(seat), step, dispute, witnessed=draws(run, round_)
+        )
     if any(earlier.amendment for earlier in run.board.rulings):
         ruling = ruling.model_copy(update={"amendment": ""})
     run.publish(seat, step, ruling)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from greensand.orchestrator import disputes
 from greensand.orchestrator.checking import try_out
+from greensand.orchestrator.drawing import draw, draws
 from greensand.orchestrator.pool import ORCHESTRATOR
 from greensand.orchestrator.project import packages, project_files
 from greensand.orchestrator.run import Run
@@ -73,7 +74,9 @@ async def _fix(run: Run, round_: RoundStarted, assignment: Assignment) -> None:
     )
     desk = run.desk(engineer.SEAT)
     large = run.existing or len(board.source.get(assignment.files[0], "")) > _LARGE
-    if round_.approach == "candidates":
+    if draws(run, round_):
+        work = await draw(run, step, assignment, attempt)
+    elif round_.approach == "candidates":
         work = await _best_candidate(run, step, assignment, attempt)
     elif round_.approach == "investigate" or large:
         taken = frozenset(

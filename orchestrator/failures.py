@@ -25,7 +25,7 @@ def group(
         tests = tuple(dict.fromkeys(function_id(result.id) for result in same))
         frames = [frame for frame in first.frames if _is_source(frame.path, source)]
         fields = {
-            "summary": _summary(first),
+            "summary": summary_of(first),
             "detail": _detail(first, source),
             "tests": tests,
             "path": frames[-1].path if frames else _mentioned(first, source),
@@ -42,11 +42,11 @@ def _cause(result: TestResult, source: Mapping[str, str]) -> object:
     if result.frames and _is_source(result.frames[-1].path, source):
         return result.exception, result.frames[-1]
     if "::" not in result.id or result.exception in ("ImportError", "ModuleNotFoundError"):
-        return _summary(result)
+        return summary_of(result)
     return function_id(result.id)
 
 
-def _summary(result: TestResult) -> str:
+def summary_of(result: TestResult) -> str:
     line = result.message.strip().split("\n")[0]
     line = re.sub(r" at 0x[0-9a-f]+", "", line)
     prefix = (
@@ -56,7 +56,7 @@ def _summary(result: TestResult) -> str:
 
 
 def _detail(result: TestResult, source: Mapping[str, str]) -> str:
-    lines = [clip(result.message, 1200)] if result.message.strip() not in _summary(result) else []
+    lines = [clip(result.message, 1200)] if result.message.strip() not in summary_of(result) else []
     lines += [f"with parameters [{result.id.partition('[')[2][:200]}"] if "[" in result.id else []
     for frame in list(dict.fromkeys(result.frames))[-5:]:
         code = source.get(frame.path, "").split("\n")[frame.line - 1 : frame.line]

@@ -126,6 +126,8 @@ class Safeguards(Section):
     final_run: bool = True
     change_approach: bool = True
     mutants: int = Field(default=20, ge=0)
+    stated_results: bool = True
+    agreement: bool = True
 
 
 class Team(Section):
@@ -222,7 +224,7 @@ def _surroundings() -> dict[str, dict[str, Any]]:
 
 def resume_settings(stored: Settings | Mapping[str, Any], **flags: Any) -> Settings:
     """A run's stored settings under new flags. Variables and the file can only unblock it."""
-    old = stored.model_dump() if isinstance(stored, Settings) else dict(stored)
+    old = stored.model_dump() if isinstance(stored, Settings) else _as_it_ran(stored)
     new = given(flags)
     before, after = old.get("model") or "", new.get("model")
     if after and after != before:
@@ -244,11 +246,19 @@ def resume_settings(stored: Settings | Mapping[str, Any], **flags: Any) -> Setti
 
 def replay_settings(stored: Mapping[str, Any]) -> Settings:
     """A recording may come from anyone, so it chooses no engine, endpoint, file or import."""
-    settings = validate(Settings, {"the journal": stored})
+    settings = validate(Settings, {"the journal": _as_it_ran(stored)})
     team = settings.team.model_copy(update={"roles": (), "prompts": {}})
     return settings.model_copy(
         update={"sandbox": load_settings().sandbox, "api_base": None, "team": team}
     )
+
+
+def _as_it_ran(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A safeguard that is newer than the run stays off, or its steps would not be the run's."""
+    safeguards = stored.get("safeguards")
+    if not isinstance(safeguards, dict):
+        return dict(stored)
+    return {**stored, "safeguards": {"stated_results": False, "agreement": False, **safeguards}}
 
 
 def choose_model(settings: Settings) -> str:

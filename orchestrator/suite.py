@@ -38,6 +38,11 @@ class Suite:
             return "example"
         return "project" if path in self._run.existing.files else "qa"
 
+    def outranks_qa(self, test: str) -> bool:
+        """Whether its expected value comes from a person and not from a model."""
+        stated = (c.id for a in self._board.admissions if a.purpose == "stated" for c in a.cases)
+        return self.origin(test) != "qa" or test in stated
+
     @cached_property
     def cases(self) -> dict[str, TestCase]:
         """Every test function that must have a result."""
@@ -112,7 +117,7 @@ class Suite:
         outcomes = self.outcomes(report)
         cases = [test for test, case in self.cases.items() if held_back or not case.held_back]
         passed = [test for test in cases if outcomes.get(test) == "passed"]
-        return sum(self.origin(test) != "qa" for test in passed), len(passed)
+        return sum(map(self.outranks_qa, passed)), len(passed)
 
     def trace(self, report: CheckReport) -> list[TracedRequirement]:
         outcomes = self.outcomes(report)

@@ -20,6 +20,9 @@ _GAPS = 25  # lines shown to QA at a time
 
 
 async def write_tests(run: Run) -> None:
+    rules = _rules(run)
+    if rules.stated and not run.pool.has("qa/stated", TestsAdmitted):
+        run.publish(qa.SEAT, "qa/stated", await qa.stated_tests(run.desk(qa.SEAT), rules))
     everything = [requirement.id for requirement in run.board.requirements.testable]
     await _order(run, "", "first", everything)
     # A broken test goes back to QA. A small model is asked again only where it must be.
@@ -187,8 +190,15 @@ def _reasons(run: Run, requirements: Sequence[Requirement], purpose: Purpose) ->
 
 
 async def _write(run: Run, order: qa.Order) -> None:
+    admitted = await qa.write_tests(run.desk(qa.SEAT), order, _rules(run))
+    run.publish(qa.SEAT, f"qa/{order.name}", admitted)
+
+
+def _rules(run: Run) -> Rules:
     settings = run.settings
-    rules = Rules(
+    # A request for a change may well state what the code gives today.
+    stated = settings.safeguards.stated_results and run.model("qa").small and not run.existing
+    return Rules(
         red_first=settings.safeguards.red_first,
         hold_back=settings.safeguards.held_back,
         project=run.existing.files or None,
@@ -198,5 +208,5 @@ async def _write(run: Run, order: qa.Order) -> None:
         ),
         timeout=settings.check_timeout,
         test_timeout=settings.test_timeout,
+        stated=stated,
     )
-    run.publish(qa.SEAT, f"qa/{order.name}", await qa.write_tests(run.desk(qa.SEAT), order, rules))

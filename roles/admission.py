@@ -51,6 +51,8 @@ class Rules:
     """File names that other tests have. pytest cannot tell two of one name apart."""
     timeout: float = 120
     test_timeout: float = 20
+    stated: bool = False
+    """The results that the spec states are tests already."""
 
 
 def vet(source: str, path: str, board: Board, wanted: Collection[str], *, strict: bool) -> str:

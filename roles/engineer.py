@@ -49,6 +49,7 @@ class Attempt:
     stalled: bool = False
     afresh: bool = False
     temperature: float = 0.2
+    retries: int | None = None
 
 
 async def write(desk: Desk, step: str, task: Task) -> dict[str, str]:
@@ -155,6 +156,7 @@ async def fix(desk: Desk, step: str, assignment: Assignment, attempt: Attempt) -
             needs=300,
             wants=2000,
             temperature=attempt.temperature,
+            retries=attempt.retries,
             stronger=attempt.stalled,
         )
         for values in _small_briefs(desk, path)

@@ -6,7 +6,7 @@ from greensand.roles.message import Message, Record
 from greensand.sandbox.results import CheckReport
 
 Origin = Literal["user", "example", "project", "qa"]
-Purpose = Literal["first", "missing", "replacement", "fresh", "late"]
+Purpose = Literal["stated", "first", "missing", "replacement", "fresh", "late"]
 Approach = Literal["edit", "investigate", "rewrite", "candidates"]
 
 

@@ -173,14 +173,15 @@ async def _restate(desk: Desk, step: str, part: Part, lead: Sequence[Part]) -> _
     return _Reply(requirements=(_Item(quotes=quotes, text=text),) if text else ())
 
 
-async def rule(desk: Desk, step: str, dispute: Dispute) -> Ruling:
+async def rule(desk: Desk, step: str, dispute: Dispute, *, witnessed: bool = False) -> Ruling:
+    """`witnessed` means that fresh versions of the code gave the same answer as it."""
     board = desk.board
     ids = cited(dispute.test) if dispute.origin == "qa" else ()
     requirements = requirements_of(board, ids)
     claim = failed_claim(dispute.test_source, dispute.failure) if desk.model.small else None
     if claim and requirements:
         spec = " ".join(prose_for(board.spec_text, requirement) for requirement in requirements)
-        return await _work_out(desk, step, dispute, claim, spec)
+        return await _work_out(desk, step, dispute, claim, spec, witnessed)
     may_amend = not any(ruling.amendment for ruling in board.rulings)
 
     def parse(text: str) -> _Decision:
@@ -212,7 +213,9 @@ async def rule(desk: Desk, step: str, dispute: Dispute) -> Ruling:
     return Ruling(test=dispute.test, origin=dispute.origin, **fields)
 
 
-async def _work_out(desk: Desk, step: str, dispute: Dispute, claim: Claim, spec: str) -> Ruling:
+async def _work_out(
+    desk: Desk, step: str, dispute: Dispute, claim: Claim, spec: str, witnessed: bool
+) -> Ruling:
     """A small model sides with whichever answer it is shown, so it is shown neither."""
     ruling = partial(Ruling, test=dispute.test, origin=dispute.origin, quote=spec)
     if claim.stands_in(desk.board.spec_text):
@@ -234,7 +237,7 @@ async def _work_out(desk: Desk, step: str, dispute: Dispute, claim: Claim, spec:
         # An answer that is neither the test's nor the code's shows only that the sum is hard.
         if rival.agrees_with(answer) if rival else claim.raises:
             return ruling(decision="withdrawn", reason=reason)
-    if heard:
+    if heard or witnessed:
         reason = (
             "No working from the spec gives its answer, nor does any fresh version of the code."
         )

@@ -23,10 +23,12 @@ from greensand.roles.messages import (
     TestsTidied,
 )
 from greensand.roles.ports import NoUsableReply, Request, Unusable
+from greensand.roles.python.forgotten import with_imports
 from greensand.roles.python.interfaces import homes, outline
 from greensand.roles.python.project_map import project_map
+from greensand.roles.python.stated import stated_checks, without_stated
 from greensand.roles.python.syntax import Function, parse
-from greensand.roles.python.test_files import cited
+from greensand.roles.python.test_files import cited, with_tolerance
 from greensand.roles.reply_blocks import code_blocks
 from greensand.roles.reply_text import strip_reasoning
 from greensand.roles.spec_parts import prose_for
@@ -74,6 +76,22 @@ async def write_tests(desk: Desk, order: Order, rules: Rules) -> TestsAdmitted:
         cases=tuple(case for part in parts for case in part.cases),
         refused=tuple(reason for part in parts for reason in part.refused),
     )
+
+
+async def stated_tests(desk: Desk, rules: Rules) -> TestsAdmitted:
+    """Needs no model. A small one would leave some of these out, and miscopy others."""
+    board, names = desk.board, homes(desk.board.design)
+    tests = [
+        f"def test_{requirement.id.lower()}_stated_{number}():\n    {check}\n"
+        for requirement in board.requirements.testable
+        for number, check in enumerate(
+            stated_checks(prose_for(board.spec_text, requirement), names), 1
+        )
+    ]
+    if not tests:
+        return TestsAdmitted(purpose="stated", files={}, cases=())
+    source = with_imports(with_tolerance("".join(tests)), names)
+    return await admit(desk, _path(desk, rules, "stated"), source, "stated", rules)
 
 
 def _path(desk: Desk, rules: Rules, name: str) -> str:
@@ -144,9 +162,12 @@ async def _one_requirement(
     hints = [*(outline(m) for m in design.modules if "(" not in words), *design.contract[:12]]
     hints += [f"Reach this line: {gap.partition(': ')[2]}" for gap in order.gaps[:2]]
 
+    if rules.stated:
+        words = without_stated(words, names).strip() or words
+
     def parse_tests(text: str) -> str:
         return vet(
-            _cite(_code(text), requirement.id),
+            with_tolerance(_cite(_code(text), requirement.id)),
             path,
             board,
             [requirement.id],

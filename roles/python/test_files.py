@@ -11,6 +11,7 @@ from greensand.roles.python.syntax import (
     definitions,
     first_line,
     lines_of,
+    parse,
     parse_or_empty,
     text_of,
     used_names,
@@ -136,6 +137,26 @@ def _always_true(test: ast.expr) -> bool:
             calls = any(isinstance(node, ast.Call) for node in ast.walk(left))
             return ast.dump(left) == ast.dump(right) and not calls
     return False
+
+
+def with_tolerance(source: str) -> str:
+    """Compare with a float roughly, since right code is often off in the last digit."""
+
+    def is_float(node: ast.expr) -> bool:
+        number = node.operand if isinstance(node, ast.UnaryOp) else node
+        return isinstance(number, ast.Constant) and isinstance(number.value, float)
+
+    def roughly(node: ast.expr) -> ast.expr:
+        return ast.Call(ast.Attribute(ast.Name("pytest"), "approx"), [node], [])
+
+    tree = parse(source, "the tests")
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assert(ast.Compare(_, [ast.Eq()], [right]) as test) if is_float(right):
+                test.comparators = [roughly(right)]
+            case ast.Call(ast.Attribute(attr="assertEqual"), [_, right, *_]) if is_float(right):
+                node.args[1] = roughly(right)
+    return ast.unparse(tree) + "\n"
 
 
 def may_skip(source: str) -> bool:

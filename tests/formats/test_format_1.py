@@ -48,6 +48,14 @@ async def test_the_run_resumes_for_free_and_replays(run, tmp_path, sandbox):
     assert (again.status, again.diverged, len(again.rulings)) == ("passed", False, 1)
 
 
+async def test_a_run_keeps_to_the_safeguards_that_it_had(tmp_path, sandbox):
+    again = await replay(SAMPLE / "small_run", tmp_path / "again", sandbox=sandbox)
+    assert (again.status, again.diverged, len(again.rulings)) == ("passed", False, 1)
+    run = shutil.copytree(SAMPLE / "small_run", tmp_path / "run")
+    result = await resume(run, sandbox=sandbox, max_tokens=1)
+    assert (result.status, result.tests) == ("passed", again.tests)
+
+
 def test_the_list_of_written_files_still_shows_an_edit(run):
     (run / "README.md").write_text("Mine.")
     workspace = Workspace(run)

@@ -200,37 +200,6 @@ async def test_packages_are_screened_and_a_bad_pin_goes_back_to_the_architect(tm
     assert [name.lower() for name in declared] == ["pyyaml"]
 
 
-async def test_a_small_model_is_asked_for_small_pieces(tmp_path, sandbox):
-    wrong = "def test_a():\n    assert total([1, 2]) == 4\ndef test_b():\n    assert total([]) == 0"
-    refuses = "def test_c():\n    with pytest.raises(ValueError):\n        discount(1, 101)\n"
-    team = Team(
-        {
-            "product_manager/requirements/0/part-1": {"requirement": "total returns the sum."},
-            "product_manager/requirements/0/part-2": {"requirement": "discount takes percent off."},
-            "product_manager/ruling": "1 plus 2.\nResult: 3",
-            "architect/design": {
-                "module": "prices",
-                "signatures": [interface["signature"] for interface in MODULE["interfaces"]],
-            },
-            "qa/r1/": qa_reply(wrong),
-            "qa/r2/": qa_reply(refuses + "def test_d():\n    assert discount(10, 10) == 9"),
-            "qa/r1_round": qa_reply("def test_a():\n    assert total([1, 2]) == 3"),
-        }
-    )
-    result = await team.build(tmp_path, sandbox, context_window=4096)
-    assert result.status == "passed"
-    assert [r.decision for r in result.rulings] == ["withdrawn"]
-    assert team.prompts("product_manager/ruling")[0].endswith("Call: total([1, 2])")
-    assert not team.prompts("engineer/fix")
-
-    unsure = Team(team.replies | {"product_manager/ruling": "Hard.\nResult: 7"})
-    result = await unsure.build(tmp_path / "unsure", sandbox, context_window=4096, max_rounds=1)
-    assert (result.status, [r.decision for r in result.rulings]) == ("failed", ["upheld"])
-    assert len(unsure.prompts("product_manager/ruling")) == 3
-    result = await unsure.resume(tmp_path / "unsure", sandbox, max_rounds=2)
-    assert [r.decision for r in result.rulings] == ["upheld", "withdrawn"]
-
-
 async def test_green_stays_green_when_optional_tests_go_unfunded(tmp_path, sandbox):
     team = Team({"qa/r1_to_r2_late": Fault(401)})
     result = await team.build(tmp_path, sandbox, safeguards={"mutants": 20, "late_tests": True})
