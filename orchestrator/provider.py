@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,6 +60,8 @@ def _litellm() -> Any:
     litellm.disable_hf_tokenizer_download = True
     # Its estimates would pass for reported usage.
     litellm.disable_token_counter = True
+    # It would report a repetitive reply as the server's fault. The allowance ends an endless one.
+    litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize
     return litellm
 
 

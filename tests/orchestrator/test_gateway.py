@@ -217,6 +217,15 @@ async def test_half_a_reply_is_never_parsed_and_the_next_try_allows_more(tmp_pat
         assert [sent.max_tokens for sent in r.server.requests] == [100, 200]
 
 
+@every_wire
+async def test_a_reply_that_repeats_itself_is_no_fault_of_the_provider(tmp_path, wire):
+    with rig(tmp_path, in_turn(Reply("good" * 150, pieces=150)), wire) as r:
+        assert await r.ask("whole", wants=200) == "good" * 150
+        with pytest.raises(NoUsableReply, match="cut off"):
+            await r.ask("endless", wants=120, retries=0)
+        assert r.gateway.usage.tokens == r.server.billed_tokens
+
+
 async def test_a_reply_that_outgrows_the_window_ends_the_step_at_once(tmp_path):
     with rig(tmp_path, in_turn("good" * 2000), context_window=1000) as r:
         with pytest.raises(NoUsableReply, match="cut off"):
