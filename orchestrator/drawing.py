@@ -15,7 +15,8 @@ from greensand.orchestrator.verdict import judge
 from greensand.roles import engineer
 from greensand.roles.board import digest
 from greensand.roles.engineer import Attempt, Work
-from greensand.roles.messages import Assignment, Dispute, RoundStarted
+from greensand.roles.messages import Assignment, Dispute, Failure, RoundStarted
+from greensand.roles.python.claims import failed_claim
 from greensand.roles.python.syntax import parse_or_empty
 from greensand.sandbox.results import CheckReport
 
@@ -85,11 +86,18 @@ def _trial(run: Run, source: Mapping[str, str], report: CheckReport) -> _Trial:
 
 def _disputes(run: Run, assignment: Assignment) -> tuple[Dispute, ...]:
     """None while the code has a fault that is beyond doubt."""
-    tests = [test for failure in assignment.failures for test in failure.tests]
-    if any(map(Suite(run).outranks_qa, tests)) or not all(f.tests for f in assignment.failures):
+    if any(_beyond_doubt(run, failure) for failure in assignment.failures):
         return ()
+    tests = [test for failure in assignment.failures for test in failure.tests]
     reason = "Two versions that were written without seeing it fail it just as this one does."
     return tuple(Dispute(test=test, origin="qa", reason=reason) for test in tests)
+
+
+def _beyond_doubt(run: Run, failure: Failure) -> bool:
+    if not failure.tests or any(map(Suite(run).outranks_qa, failure.tests)):
+        return True
+    claim, spec = failed_claim(failure.test_source, failure.detail), run.board.spec_text
+    return claim is not None and (claim.stands_in(spec) or claim.described_in(spec))
 
 
 def _meaning(source: Mapping[str, str]) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from greensand.roles.python.syntax import Function, parse_or_empty
 
 _NOT_A_LITERAL = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
+_WORDS = r"[a-z,:=]{0,24}"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,19 @@ class Claim:
         joint = r"(?:[^\w\[({'-]|->|(?:should)?returns?|gives|is)*"
         lines = "\n".join(map(_plain, spec.split("\n")))
         return bool(re.search(rf"(?<!\w){call}{joint}{value}(?!\.?\d|\w)", lines))
+
+    def described_in(self, spec: str) -> bool:
+        """The same without the function's name, as in "For n = 2 the output is 4"."""
+        match parse_or_empty(self.call).body:
+            case [ast.Expr(ast.Call(args=[_, *_] as arguments, keywords=[]))] if not self.raises:
+                inputs = r"[,\n]?(?:\w+=)?".join(
+                    re.escape(_plain(ast.unparse(argument))) for argument in arguments
+                )
+                value = re.escape(_plain(repr(self.value)))
+                joint = rf"{_WORDS}\n?{_WORDS}(?:output|return|result|answer){_WORDS}"
+                lines = "\n".join(map(_plain, spec.split("\n")))
+                return bool(re.search(rf"[=:]{inputs}{joint}{value}(?!\.?\d|\w)", lines))
+        return False
 
     def rival(self, failure: str) -> "Claim | None":
         """What the code did instead, if the failure shows it."""

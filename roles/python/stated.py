@@ -13,7 +13,7 @@ _GIVES = re.compile(
     r"`? *(?:# *)?(?:==?>?|--?>|[→⇒➞]|(?:should |must |will )?(?:returns?|gives?|is|be) ) *`?"
 )
 _RAISES = re.compile(r"`? *(?:# *)?(?:should |must |will )?raises? (?:an? )?`?(\w+)")
-_END = re.compile(r"`?(?: *$| +#|[.;](?: |$)|,? and |,(?: +(?![-\d'\"\[(])|$))")
+_END = re.compile(r"`?(?: *$| +[#(]|[.;](?: |$)|,? and |,(?: +(?![-\d'\"\[(])|$))")
 _CONDITION = re.compile(
     r"\b(?:if|when|whenever|while|unless|until|after|before|once|then|with|given|not|never"
     r"|first|second|again|wrong|today|currently)\b",

@@ -63,6 +63,12 @@ async def test_a_test_stands_while_the_versions_disagree(tmp_path, sandbox):
     assert (tmp_path / "prices.py").read_text() == GOOD
 
 
+async def test_a_test_that_repeats_the_spec_is_never_disputed(tmp_path, sandbox):
+    team = Team(WRONG_TEST, spec=f"{SPEC}For prices = [1, 2] the result is 4.\n")
+    result = await build(team, tmp_path, sandbox, max_rounds=1)
+    assert (result.status, result.rulings) == ("failed", ())
+
+
 async def test_without_agreement_the_working_alone_decides(tmp_path, sandbox):
     alone = {"safeguards": {"agreement": False}}
     team = Team(WRONG_TEST)

@@ -178,6 +178,22 @@ def test_a_claim_that_the_spec_states(spec, stated):
 
 
 @pytest.mark.parametrize(
+    "spec, described",
+    [
+        ('For n = 1, s = "a" the output should be 25.', True),
+        ("Input: 1, 'a'\n    Output: 25", True),
+        ("For n = 1, s = 'a' the result is -25", False),
+        ("For n = 1, s = 'a' the result is 25.5", False),
+        ("For n = 1, s = 'a' the result is 125", False),
+        ("For n = 11, s = 'a' the result is 25", False),
+        ("Input: 1, 'a'\nOutput: 3\nInput: 2, 'b'\nOutput: 25", False),
+    ],
+)
+def test_a_result_that_the_spec_describes_without_the_call(spec, described):
+    assert Claim("f(1, 'a')", 25).described_in(spec) == described
+
+
+@pytest.mark.parametrize(
     "failure, answer",
     [
         ("AssertionError: assert [1, 2] == [2]\nmore", "[1, 2]"),

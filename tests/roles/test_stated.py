@@ -21,6 +21,7 @@ VALUES = st.recursive(
         ("f(1) == 2", ["assert f(1) == 2"]),
         ('- `f("A b", sep="-")` returns `"a-b"`.', ["assert f('A b', sep='-') == 'a-b'"]),
         ("f([]) -> None  # if it is empty", ["assert f([]) is None"]),
+        ("f(1) gives 'no' (it is odd)", ["assert f(1) == 'no'"]),
         ("f(1)  # => true", ["assert f(1) is True"]),
         ("So `f(1)` is 0.5, and `f(2)` gives -1.", ["assert f(1) == 0.5", "assert f(2) == -1"]),
         ("It is 0 if x is odd\n  f(3) = 0\n  f(3) = 0", ["assert f(3) == 0"]),
