@@ -14,7 +14,7 @@ from greensand.roles.message import Record
 from greensand.roles.messages import Amendment, GivenTests
 from greensand.roles.ports import NoUsableReply, Request, Unusable
 from greensand.roles.python.design_rules import accept, check_names
-from greensand.roles.python.interfaces import node_of, signatures_in
+from greensand.roles.python.interfaces import functions_named_in, node_of, signatures_in
 from greensand.roles.python.project_map import excerpts, project_map
 from greensand.roles.python.source_rules import TEST_PACKAGES
 from greensand.roles.python.syntax import imports
@@ -198,8 +198,11 @@ async def _one_module(desk: Desk, step: str) -> Design:
 
     files = set(re.findall(r"\b[A-Za-z_][\w/]*(?=\.py\b)", board.spec_text))
 
+    replies: list[_Signatures] = []
+
     def parse(text: str) -> Design:
-        return design_of(parse_document(text, _Signatures))
+        replies.append(parse_document(text, _Signatures))
+        return design_of(replies[-1])
 
     def design_of(reply: _Signatures) -> Design:
         name = min(files) if len(files) == 1 else reply.module.removesuffix(".py").strip("./")
@@ -222,9 +225,22 @@ async def _one_module(desk: Desk, step: str) -> Design:
     used = [f"from {m} import {n}" for text in board.given.values() for m, n in imports(text) if n]
     values = {"spec": "\n".join([board.spec_text, *used])}
     how = {"schema": schema_of(_Signatures), "needs": 100, "wants": 600}
-    return await desk.model.ask(
-        desk.request(step, "small/design", values, stage="plan", **how), parse
-    )
+    request = desk.request(step, "small/design", values, stage="plan", **how)
+    try:
+        return await desk.model.ask(request, parse)
+    except NoUsableReply:
+        # Told that it left a function out, a small model gives the same reply again.
+        with suppress(Unusable):
+            if replies:
+                return design_of(_completed(replies[0], board.spec_text))
+        raise
+
+
+def _completed(reply: _Signatures, spec: str) -> _Signatures:
+    """With each function that the spec writes as `name(parameters)` and the reply lacks."""
+    given = re.findall(r"(\w+)\s*\(", " ".join(reply.signatures))
+    lacking = [text for name, text in functions_named_in(spec).items() if name not in given]
+    return _Signatures(module=reply.module, signatures=(*reply.signatures, *lacking))
 
 
 def _grouped(signatures: tuple[str, ...]) -> tuple[Interface, ...]:

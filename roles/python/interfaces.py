@@ -1,6 +1,7 @@
 """Reads a design's signatures, and compares source with them."""
 
 import ast
+import builtins
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -73,6 +74,15 @@ def outline(module: Module) -> str:
         lines += [f"    # {line}" for line in interface.doc.splitlines()]
         lines += [textwrap.indent(member.strip(), "    ") for member in interface.members]
     return "\n".join(lines)
+
+
+def functions_named_in(spec: str) -> dict[str, str]:
+    """A signature for each function that the prose writes as `name(parameters)`."""
+    found: dict[str, str] = {}
+    for text, name in re.findall(r"`((\w+)\([^`\n]*\))`", spec):
+        if not hasattr(builtins, name) and parse_or_empty(f"def {text}: ...").body:
+            found.setdefault(name, f"def {text}")
+    return found
 
 
 def signatures_in(spec: str) -> tuple[str, ...]:

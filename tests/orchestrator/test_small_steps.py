@@ -2,6 +2,7 @@
 
 import pytest
 
+from greensand.roles.documents import Design
 from greensand.roles.messages import TestsAdmitted as Admitted
 from tests.support.team import BUGGY, GOOD, MODULE, SPEC, Team, block, published, qa_reply
 
@@ -98,6 +99,15 @@ async def test_a_stated_result_is_a_test_that_agreement_cannot_remove(
     assert ("99, 50" in team.prompts("qa/r2")[0]) != on
     stated = [c for a in published(tmp_path, Admitted) if a.purpose == "stated" for c in a.cases]
     assert [(case.requirements, case.held_back) for case in stated] == [(("R2",), False)] * on
+
+
+async def test_a_function_that_the_architect_keeps_leaving_out_is_added(tmp_path, sandbox):
+    half = {"module": "prices", "signatures": ["def discount(cents: int, percent: int) -> int"]}
+    team = Team(SMALL | {"architect/design": half}, spec=f"{SPEC}`len(x)` and `f(1)` are not ours.")
+    result = await build(team, tmp_path, sandbox)
+    (design,) = published(tmp_path, Design)
+    signatures = [interface.signature for interface in design.modules[0].interfaces]
+    assert (result.status, signatures) == ("passed", [*half["signatures"], "def total(prices)"])
 
 
 async def test_a_float_may_be_off_in_its_last_digit(tmp_path, sandbox):
