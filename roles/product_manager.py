@@ -166,7 +166,12 @@ async def _restate(desk: Desk, step: str, part: Part, lead: Sequence[Part]) -> _
 
     how = {"schema": schema_of(_Restated), "needs": 80, "wants": 300 + len(part.prose)}
     request = desk.request(step, "small/requirement", {"part": part.prose}, stage="plan", **how)
-    text = await desk.model.ask(request, parse)
+    try:
+        text = await desk.model.ask(request, parse)
+    except NoUsableReply:
+        if not desk.model.small:
+            raise
+        text = part.prose
     if ">>>" in part.text:  # What has an example is never mere background.
         text = text or part.prose
     quotes = tuple(source.prose for source in (*lead, part))
@@ -220,10 +225,13 @@ async def _work_out(
     ruling = partial(Ruling, test=dispute.test, origin=dispute.origin, quote=spec)
     if claim.stands_in(desk.board.spec_text):
         return ruling(decision="upheld", reason=f"The spec itself gives {claim.call}.")
+    rival = claim.rival(dispute.failure)
+    if witnessed and rival and rival.stands_in(desk.board.spec_text):
+        reason = f"The spec itself gives {rival.value!r} for {claim.call}."
+        return ruling(decision="withdrawn", reason=reason)
     how = {"needs": 100, "wants": 200, "retries": 0}
     heard = any(earlier.test == dispute.test for earlier in desk.board.rulings)
     values = {"words": spec, "call": claim.call}
-    rival = claim.rival(dispute.failure)
     for number in range(1, _WORKINGS + 1):
         heat = 0.8 if heard or number > 1 else 0.2
         request = desk.request(f"{step}/{number}", "small/ruling", values, temperature=heat, **how)

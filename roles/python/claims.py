@@ -34,6 +34,8 @@ class Claim:
 
     def stands_in(self, spec: str) -> bool:
         """Whether the spec shows this call with this value, as in `f(2) -> 4`."""
+        if self.raises:
+            return False
         call, value = (re.escape(_plain(text)) for text in (self.call, repr(self.value)))
         joint = r"(?:[^\w\[({'-]|->|(?:should)?returns?|gives|is)*"
         lines = "\n".join(map(_plain, spec.split("\n")))

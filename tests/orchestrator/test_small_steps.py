@@ -2,7 +2,7 @@
 
 import pytest
 
-from greensand.roles.documents import Design
+from greensand.roles.documents import Design, Requirements
 from greensand.roles.messages import TestsAdmitted as Admitted
 from tests.support.team import BUGGY, GOOD, MODULE, SPEC, Team, block, published, qa_reply
 
@@ -70,6 +70,14 @@ async def test_a_test_that_repeats_the_spec_is_never_disputed(tmp_path, sandbox)
     assert (result.status, result.rulings) == ("failed", ())
 
 
+async def test_no_working_upholds_a_test_against_an_example(tmp_path, sandbox):
+    against = qa_reply(WRONG.replace("[1, 2]", "[100, 250]"))
+    team = Team(SMALL | {"qa/r1/": against, "product_manager/ruling": "Easy.\nResult: 4"})
+    result = await build(team, tmp_path, sandbox, max_rounds=1)
+    assert (result.status, decisions(result)) == ("passed", ["withdrawn"])
+    assert result.rulings[0].reason == "The spec itself gives 350 for total([100, 250])."
+
+
 async def test_without_agreement_the_working_alone_decides(tmp_path, sandbox):
     alone = {"safeguards": {"agreement": False}}
     team = Team(WRONG_TEST)
@@ -99,6 +107,14 @@ async def test_a_stated_result_is_a_test_that_agreement_cannot_remove(
     assert ("99, 50" in team.prompts("qa/r2")[0]) != on
     stated = [c for a in published(tmp_path, Admitted) if a.purpose == "stated" for c in a.cases]
     assert [(case.requirements, case.held_back) for case in stated] == [(("R2",), False)] * on
+
+
+async def test_a_part_that_is_never_restated_stands_in_its_own_words(tmp_path, sandbox):
+    astray = {"product_manager/requirements/0/part-2": {"requirement": "Boats float upright."}}
+    result = await build(Team(SMALL | astray), tmp_path, sandbox)
+    (document,) = published(tmp_path, Requirements)
+    assert result.status == "passed"
+    assert document.requirements[1].text == SPEC.split("\n\n")[-1].strip()
 
 
 async def test_a_function_that_the_architect_keeps_leaving_out_is_added(tmp_path, sandbox):

@@ -177,6 +177,10 @@ def test_a_claim_that_the_spec_states(spec, stated):
     assert Claim("f(1, 'a')", 25).stands_in(spec) == stated
 
 
+def test_an_error_is_not_the_none_that_the_spec_states():
+    assert not Claim("f(1)", raises="ValueError").stands_in("f(1) -> None")
+
+
 @pytest.mark.parametrize(
     "spec, described",
     [
