@@ -93,3 +93,10 @@ def test_the_page_plots_both_and_keeps_text_as_text(greensand, cost, axis):
     plot = ElementTree.fromstring(page[page.index("<svg") : page.index("</svg>") + 6])
     (x1, y1), (x2, y2) = [(float(c.get("cx")), float(c.get("cy"))) for c in plot.iter("circle")]
     assert 0 < x1 < x2 < 720 and 380 > y1 > y2 > 0
+
+
+def test_a_strategy_that_claims_nothing_is_not_shown_free_of_false_greens(greensand):
+    stored("a", {"t": "f"})
+    stored("b", {"t": "f"}, green=True)
+    page = Path(greensand("eval", "compare", "a", "b", "--json").json["page"]).read_text()
+    assert "False greens</th><td>does not apply</td><td>1 of 1" in page
