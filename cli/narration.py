@@ -13,6 +13,7 @@ from greensand.orchestrator.stages.result import Started
 from greensand.roles.documents.fixing import Dispute, RoundStarted, Ruling
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, GapsRaised, Inspected
+from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.source import SourceChanged
 from greensand.roles.documents.tests import TestsAdmitted
 from greensand.roles.documents.verdicts import Checked, Note, Review
@@ -57,7 +58,10 @@ def _words(message: Message, every_call: bool) -> str:
             step = step_name(message.role, message.step)
             return f"call {step}{attempt}: {count(message.tokens, 'token')}"
         case Requirements():
-            return f"{count(len(message.requirements), 'requirement')} for {message.title}"
+            asks = f", and {count(len(message.questions), 'question')}" * bool(message.questions)
+            return f"{count(len(message.requirements), 'requirement')} for {message.title}{asks}"
+        case Answered():
+            return f"answer {message.question}: {message.text}"
         case Design():
             return f"designed {', '.join(message.paths)}"
         case TaskGraph():

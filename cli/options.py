@@ -17,6 +17,8 @@ Tactics = Annotated[
     str | None, Option(metavar="KIND", help="How the model works: auto, tools, text or small.")
 ]
 
+Yes = Annotated[bool, Option("--yes", "-y", help="Take the default for each question.")]
+
 MaxTokens = Annotated[str | None, Option(metavar="N", help="Tokens for the whole run, as in 500k.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Dollars for the whole run.")]
 MaxTime = Annotated[str | None, Option(metavar="TIME", help="Working time, as in 20m.")]
@@ -71,3 +73,13 @@ def sandbox(env: Env, extras: Extras, system: SystemPackages, python: Python) ->
         "system_packages": system or None,
         "python": python,
     }
+
+
+def answers(entries: list[str]) -> dict[int, str]:
+    found = {}
+    for entry in entries:
+        number, equals, text = entry.partition("=")
+        if not (equals and number.strip().isdecimal()):
+            raise BadParameter('give its number too, as in 2="In UTC"', param_hint="--answer")
+        found[int(number)] = text
+    return found

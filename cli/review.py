@@ -1,4 +1,4 @@
-"""Shows a person the plan, or the packages that wait for leave, and takes their answer."""
+"""Shows a person what a run waits for (questions, the plan or packages), and takes their answer."""
 
 import os
 import re
@@ -9,7 +9,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from greensand import orchestrator
 from greensand.cli.output import console, say, styled
+from greensand.orchestrator.inputs.settings import Settings
 from greensand.orchestrator.inputs.text_files import unix_lines
 from greensand.orchestrator.reports import wording
 from greensand.orchestrator.stages.result import Result
@@ -37,18 +39,39 @@ def has_question(result: Result) -> bool:
 def ask(out: Path, result: Result) -> Answer | None:
     """None if nobody is there, or the person leaves the decision for later."""
     try:
+        if result.waiting:
+            return _ask_questions(out, result)
         return _ask_leave(result.packages) if result.packages else _ask_approval(out, result)
     except EOFError:
         say("")
         return None
 
 
-def _is_attended() -> bool:
+def is_attended() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty() and not os.environ.get("CI")
 
 
+def asking(settings: Settings, yes: bool) -> Settings:
+    """Questions are put to a person at a terminal, unless `--yes` or a setting decides."""
+    ask = not yes and (is_attended() if settings.ask is None else settings.ask)
+    return settings.model_copy(update={"ask": ask})
+
+
+def _ask_questions(out: Path, result: Result) -> Answer | None:
+    """Each answer is stored as it is given, so Ctrl-C loses none."""
+    if not is_attended():
+        return None
+    say("The spec leaves something open. Answer in your own words, or press Enter for the default.")
+    for question in result.waiting:
+        say(f"\n{question.id}. {question.text}", "bold")
+        say(f"   Default: {question.default}")
+        orchestrator.answer(out, {question.id: _input("   Your answer:")})
+    say("")
+    return Answer()
+
+
 def _ask_leave(packages: tuple[str, ...]) -> Answer | None:
-    if not _is_attended():
+    if not is_attended():
         return None
     say("The team asks for a package that is not well known, and that the spec does not name.")
     allowed = tuple(p for p in packages if _input(f"Install {p}? [y/N]").lower() in ("y", "yes"))
@@ -61,7 +84,7 @@ def _ask_approval(out: Path, result: Result) -> Answer | None:
     paths = [(beside if beside.is_dir() else out / "docs") / name for name in _DOCUMENTS]
     for path in paths:
         _show(path)
-    if not _is_attended():
+    if not is_attended():
         return None
     say(f"Spent so far: {wording.spend(result.usage)}.", "bold")
     while True:

@@ -27,6 +27,7 @@ def build(
     review: Annotated[
         bool, Option("--review", help="Stop for your approval before any code is paid for.")
     ] = False,
+    yes: options.Yes = False,
     tactics: options.Tactics = None,
     services: options.Services = None,
     env: options.Env = None,
@@ -57,6 +58,7 @@ def build(
 
     from greensand import orchestrator
     from greensand.cli.closing import Closing
+    from greensand.cli.review import asking
     from greensand.cli.watching import attend
     from greensand.orchestrator.inputs.settings import load_settings
     from greensand.orchestrator.inputs.spec import parse_spec, read_spec
@@ -79,6 +81,7 @@ def build(
             max_rounds=max_rounds,
             max_retries=max_retries,
         )
+        settings = asking(settings, yes)
         # Read here, where Ctrl-C can still end a wait on stdin.
         text = parse_spec(idea or "") if spec is None else read_spec(str(spec))
         closing.result = attend(out, lambda watch: orchestrator.build(text, out, settings, watch))
@@ -159,6 +162,10 @@ def resume(
     changes: Annotated[
         str, Option(metavar="TEXT", show_default=False, help="Ask for changes to the plan.")
     ] = "",
+    answer: Annotated[
+        list[str] | None, Option(metavar="N=TEXT", help="Answer question N. Repeatable.")
+    ] = None,
+    yes: options.Yes = False,
     model: options.Model = None,
     api_base: options.ApiBase = None,
     max_tokens: options.MaxTokens = None,
@@ -184,9 +191,12 @@ def resume(
     """
     from greensand import orchestrator
     from greensand.cli.closing import Closing
+    from greensand.cli.review import is_attended
     from greensand.cli.watching import attend
 
     with Closing(out, as_json, junit, cobertura) as closing:
+        if answer:
+            orchestrator.answer(out, options.answers(answer))
         closing.result = attend(
             out,
             lambda watch: orchestrator.resume(
@@ -194,6 +204,7 @@ def resume(
                 approve=approve,
                 changes=changes,
                 on_event=watch,
+                ask=None if is_attended() and not yes else False,
                 allow_packages=allow_package or None,
                 refuse_packages=refuse_package or None,
                 model=model,

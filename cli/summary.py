@@ -10,6 +10,7 @@ from rich.text import Text
 from greensand.cli.output import mark, styled
 from greensand.orchestrator.reports import wording
 from greensand.orchestrator.stages.result import CheckResult, Result, TracedCriterion
+from greensand.roles.documents.questions import Question
 
 _MOST = 8
 _LABEL = 14
@@ -112,6 +113,7 @@ def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
     rulings = [r for r in result.rulings if r.decision != "upheld" or r.test not in shown]
     rows = {
         "Rulings": _few([f"{r.test} {r.decision}: {r.reason}" for r in rulings], "yellow"),
+        "Questions": [line for it in result.questions for line in _question(it)],
         "Assumed": _few(result.assumptions),
         "Left out": _few(result.uncovered, "yellow"),
     }
@@ -130,6 +132,12 @@ def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
     if result.next_step:
         rows["Next"] = [styled(result.next_step, "bold")]
     return rows
+
+
+def _question(question: Question) -> list[Text]:
+    label = "answer" if question.differs else "default" if question.answer else "waits; default"
+    answer = _few([f"{label}: {question.answer or question.default}"], "dim")
+    return [*_few([f"{question.id}. {question.text}"]), Text("   ") + answer[0]]
 
 
 def _few(lines: Sequence[str], style: str = "", width: int = 240) -> list[Text]:

@@ -13,6 +13,7 @@ from greensand.cli import review, signals
 from greensand.cli.live_view import LiveView
 from greensand.cli.narration import narrate
 from greensand.cli.output import console, say
+from greensand.orchestrator.reports.story import outcome
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.journal import Entry, read_journal
 from greensand.orchestrator.stages.delivery.workspace import Workspace
@@ -52,7 +53,8 @@ def attend(out: Path, work: Work) -> Result:
             say(f"Error: {after.reason}", "red")
         else:
             result = after
-    return result
+    # A person who left in the middle has answered some.
+    return outcome(_earlier(out)) if result.waiting else result
 
 
 def _resume(out: Path, answer: review.Answer) -> Result:

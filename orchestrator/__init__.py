@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from greensand.orchestrator.inputs.settings import Settings
     from greensand.orchestrator.runtime.journal import Entry
     from greensand.orchestrator.stages.result import Result
+    from greensand.orchestrator.workflows.answers import answer
     from greensand.orchestrator.workflows.check import check
 
 __all__ = [
     "Entry",
     "Result",
     "Settings",
+    "answer",
     "build",
     "build_sync",
     "check",
@@ -26,6 +28,7 @@ _HOMES = {
     "Entry": "runtime.journal",
     "Result": "stages.result",
     "Settings": "inputs.settings",
+    "answer": "workflows.answers",
     "check": "workflows.check",
 }
 

@@ -121,7 +121,7 @@ def on_stubs(
     screened = language.packages.of_files(
         {**tests.files, **files},
         plan.design,
-        spec=plan.spec_text,
+        spec=plan.own_words,
         added=[*plan.design.optional_packages, *tests.added_packages],
         declared=tests.packages,
         allowed=context.leave.allowed,

@@ -158,7 +158,7 @@ def accepted(context: Context, design: Design, *, outline_only: bool = False) ->
 
 def _services(context: Context, design: Design) -> tuple[Service, ...]:
     """What the spec names is tested on the real thing, whatever the architect chose."""
-    words = " ".join([context.state.plan.spec_text, *design.paths])
+    words = " ".join([context.state.plan.own_words, *design.paths])
     named = (service for service, sign in _SIGNS.items() if re.search(sign, words, re.IGNORECASE))
     return tuple(sorted({*design.services, *named}))
 
@@ -166,7 +166,7 @@ def _services(context: Context, design: Design) -> tuple[Service, ...]:
 async def _packages(context: Context, design: Design) -> tuple[Design, list[str], list[str]]:
     """The design with the packages that can be had, and why others were refused or failed."""
     spec, allowed = (
-        context.state.plan.spec_text,
+        context.state.plan.own_words,
         (*context.leave.allowed, *context.state.tests.packages),
     )
     screened, *optional = (

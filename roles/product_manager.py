@@ -17,6 +17,7 @@ from greensand.roles.message import Record
 from greensand.roles.participant import Participant
 from greensand.roles.ports import NoUsableReply, Unusable
 from greensand.roles.prompting import render
+from greensand.roles.questions import QuestionItem, asking, may_ask
 from greensand.roles.replies.documents import parse_document, schema_of
 from greensand.roles.spec_parts import (
     Part,
@@ -65,6 +66,7 @@ class _RequirementsReply(Record):
     assumptions: tuple[str, ...] = ()
     background: Citations = ()
     illustrations: tuple[_IllustrationItem, ...] = ()
+    questions: tuple[QuestionItem, ...] = ()
 
     @property
     def quotes(self) -> list[str]:
@@ -82,7 +84,8 @@ class _Restated(Record):
 async def write_whole(context: Context, step: str, *, whole_spec: bool) -> Requirements:
     """`whole_spec` sends the reply back once if it leaves a part of the spec out."""
     reply = await _ask(context, step, context.state.plan.spec_text, whole_spec)
-    return _numbered(context, [reply], whole_spec and context.by_criterion)
+    document = _numbered(context, [reply], whole_spec and context.by_criterion)
+    return asking(context, document, reply.questions)
 
 
 async def write_in_pieces(context: Context, step: str) -> Requirements:
@@ -187,6 +190,7 @@ async def _ask(
     values = {
         "spec": context.unless_shared(numbered(spec)),
         "piece": piece,
+        "may_ask": may_ask(context) and not piece,
         "has_examples": bool(context.state.plan.as_given.examples),
         "amended": bool(context.state.plan.amendments) and not piece,
         "project_map": context.language.project_map.project_map(
@@ -222,7 +226,7 @@ def _merged(first: _RequirementsReply, more: _RequirementsReply) -> _Requirement
         fields = ("units", "quotes", "criteria")
         both = {f: tuple(dict.fromkeys([*getattr(old, f), *getattr(item, f)])) for f in fields}
         items[item.text] = old.model_copy(update=both)
-    lists = ("assumptions", "background", "illustrations")
+    lists = ("assumptions", "background", "illustrations", "questions")
     both = {f: tuple(dict.fromkeys([*getattr(first, f), *getattr(more, f)])) for f in lists}
     return first.model_copy(update={"requirements": tuple(items.values()), **both})
 

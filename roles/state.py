@@ -17,6 +17,7 @@ from greensand.roles.documents.proofs import (
     Inspected,
     Inspection,
 )
+from greensand.roles.documents.questions import Answered, Question
 from greensand.roles.documents.source import FilesKept, SourceChanged
 from greensand.roles.documents.spec import Amendment, Approved, Spec
 from greensand.roles.documents.tests import (
@@ -44,6 +45,7 @@ class PlanState:
     spec: Spec = field(default_factory=lambda: Spec(text=""))
     amendments: list[Amendment] = field(default_factory=list)
     approved: bool = False
+    questions: tuple[Question, ...] = ()
     requirements: Requirements = field(
         default_factory=lambda: Requirements(title="", requirements=())
     )
@@ -56,6 +58,16 @@ class PlanState:
     def spec_text(self) -> str:
         return "\n\n".join([self.spec.text.strip(), *(a.text for a in self.amendments)]).strip()
 
+    @property
+    def own_words(self) -> str:
+        """The spec less the questions and defaults: a model cannot give itself leave."""
+        typed = (a.text if a.typed is None else a.typed for a in self.amendments)
+        return "\n\n".join([self.spec.text, *typed])
+
+    @property
+    def waiting(self) -> tuple[Question, ...]:
+        return tuple(question for question in self.questions if question.answer is None)
+
     def apply(self, message: Message) -> None:
         match message:
             case Spec():
@@ -67,7 +79,13 @@ class PlanState:
                 self.approved = True
             case Requirements():
                 self.requirements = message
+                self.questions = self.questions or message.questions
                 self._set_aside()
+            case Answered(question=number, text=text):
+                self.questions = tuple(
+                    it.model_copy(update={"answer": text}) if it.id == number else it
+                    for it in self.questions
+                )
             case Design():
                 self.design = message
             case TaskGraph():

@@ -114,6 +114,8 @@ class Settings(BaseSettings, RuntimeSettings):
     """The user's own tests, which no role can change."""
     from_project: Path | None = None
     review: bool = False
+    ask: bool | None = None
+    """Stop for answers to the product manager's questions. None: only a command at a terminal."""
     tactics: TacticsName = "auto"
     allow_packages: Names = ()
     refuse_packages: Names = ()

@@ -3,6 +3,7 @@
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.roles.documents.fixing import Dispute, GaveUp, RoundEnded, RoundStarted
 from greensand.roles.documents.proofs import Claimed, GapsRaised
+from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.source import FilesKept, SourceChanged
 from greensand.roles.documents.spec import Amendment, Approved, Spec
 from greensand.roles.documents.tests import GivenTests
@@ -11,7 +12,7 @@ from greensand.roles.participant import Participant
 from greensand.roles.state import State, digest
 
 USER = Participant(
-    "user", (), (Spec, GivenTests, Amendment, Approved, SourceChanged, FilesKept, Claimed)
+    "user", (), (Spec, GivenTests, Amendment, Answered, Approved, SourceChanged, FilesKept, Claimed)
 )
 ORCHESTRATOR = Participant(
     "orchestrator",

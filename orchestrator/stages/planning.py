@@ -1,5 +1,6 @@
 """From the spec to requirements, a design and tasks."""
 
+from greensand.orchestrator.stages.answers import settle_questions
 from greensand.orchestrator.stages.participants import note
 from greensand.orchestrator.stages.team import Team
 from greensand.roles import architect, product_manager, project_manager, qa
@@ -12,8 +13,11 @@ from greensand.roles.languages.base import Language
 
 async def write_requirements(team: Team) -> None:
     role, amendments = product_manager.PARTICIPANT, team.state.plan.amendments
-    step = f"product_manager/requirements/{sum(a.document == 'requirements' for a in amendments)}"
-    if not team.pool.has(step, Requirements):
+    while True:
+        settle_questions(team)
+        version = sum(amendment.document == "requirements" for amendment in amendments)
+        if team.pool.has(step := f"product_manager/requirements/{version}", Requirements):
+            return
         team.pool.publish(role, step, await team.tactics(role).requirements(step))
 
 

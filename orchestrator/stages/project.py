@@ -130,7 +130,7 @@ class Project:
         return self.language.packages.of_files(
             files,
             state.plan.design,
-            spec=state.plan.spec_text,
+            spec=state.plan.own_words,
             added=added,
             declared=state.tests.packages,
             allowed=(*self.leave.allowed, *state.source.packages),

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from greensand.orchestrator.runtime.calls import Usage
 from greensand.orchestrator.runtime.errors import Limit
 from greensand.roles.documents.fixing import Ruling
+from greensand.roles.documents.questions import Question
 from greensand.roles.documents.tests import Origin
 from greensand.roles.documents.verdicts import Failure, Gate
 from greensand.roles.message import Message, Record
@@ -135,10 +136,16 @@ class Result(CheckResult):
     """The budget that ran out, if that ended the run."""
     packages: tuple[str, ...] = ()
     """Those that wait for a person's leave."""
+    questions: tuple[Question, ...] = ()
     next_step: str = ""
     """The command that goes on from here, if there is one."""
     diverged: bool | None = None
     """For a replay, whether its outcome differs from the recorded run's."""
+
+    @property
+    def waiting(self) -> tuple[Question, ...]:
+        """The questions that `answer` takes answers to."""
+        return tuple(question for question in self.questions if question.answer is None)
 
 
 class Started(Message):

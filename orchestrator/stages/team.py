@@ -36,6 +36,11 @@ class Team:
     def state(self) -> State:
         return self.pool.state
 
+    @property
+    def asks(self) -> bool:
+        """Whether a person answers questions. If not, the defaults are taken."""
+        return bool(self._settings.ask)
+
     def context(self, role: Participant) -> Context:
         model, start = self._models.model_for(role.name), self._project.start
         is_blind = start.is_examined and role.name in ("product_manager", "qa")

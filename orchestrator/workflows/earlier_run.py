@@ -11,7 +11,7 @@ from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.participants import USER
 from greensand.orchestrator.stages.result import Finished, Result, Started
 from greensand.roles.documents.fixing import RoundEnded, RoundStarted
-from greensand.roles.documents.plan import TaskGraph
+from greensand.roles.documents.plan import Requirements, TaskGraph
 from greensand.roles.documents.spec import Spec
 from greensand.roles.documents.verdicts import Review
 from greensand.roles.documents.work import SourceEdited
@@ -45,9 +45,13 @@ class Recording:
     def user(self, pool: Pool[State]) -> Callable[[], None]:
         """A function that repeats what the user had done by the point that the replay is at."""
         pending: list[tuple[int, Entry]] = []
-        point = -1  # From the task graph on, the count of edits, and of rounds' starts and ends.
+        # -1 once questions are asked. From the task graph on, the count of edits, and of rounds'
+        # starts and ends.
+        point = -2
         for entry in self.entries:
-            if isinstance(entry.message, TaskGraph):
+            if isinstance(entry.message, Requirements) and entry.message.questions:
+                point = -1
+            elif isinstance(entry.message, TaskGraph):
                 point = 0
             elif isinstance(entry.message, RoundStarted | RoundEnded | SourceEdited):
                 point += 1
@@ -57,12 +61,13 @@ class Recording:
         def catch_up() -> None:
             state = pool.state
             done = len(state.loop.rounds) + state.loop.rounds_ended + state.source.edits
-            now = done if state.plan.graph.tasks else -1
+            now = done if state.plan.graph.tasks else -1 if state.plan.questions else -2
             while pending and pending[0][0] <= now:
                 _, entry = pending.pop(0)
                 pool.publish(USER, entry.step, entry.message)
 
         catch_up()
+        pool.listen((Requirements,), catch_up)
         return catch_up
 
     def reviewers(self, *, built_in: bool) -> list[Role]:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from greensand.roles.documents.questions import Question
 from greensand.roles.languages.python.paths import module_name
 from greensand.roles.message import Message, Record
 from greensand.sandbox.services import Service
@@ -54,6 +55,8 @@ class Requirements(Message):
     background: tuple[str, ...] = ()
     """Those that the product manager declared to ask for nothing."""
     illustrations: tuple[Illustration, ...] = ()
+    questions: tuple[Question, ...] = ()
+    """Until their answers are part of the spec."""
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:

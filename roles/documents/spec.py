@@ -24,10 +24,13 @@ class Spec(Message):
 
 
 class Amendment(Message):
-    """A person's words at review. They count as part of the spec."""
+    """A person's words at review, or their answers. They count as part of the spec."""
 
     text: str
     document: Literal["requirements", "design"] = "requirements"
+    """The first that is to be written anew."""
+    typed: str | None = None
+    """Where a model wrote some of the text, the words that are the person's own."""
 
 
 class Approved(Message):

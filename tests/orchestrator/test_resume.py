@@ -43,8 +43,8 @@ async def test_an_outage_then_an_edit_then_resume(tmp_path, fake):
 
 async def test_a_spent_budget_says_how_to_go_on(tmp_path, fake):
     team = Team(FIXED)
-    stopped = await team.build(tmp_path, fake, max_tokens=4000)
-    assert stopped.exit_code == 3 and 0 < stopped.usage.tokens <= 4000
+    stopped = await team.build(tmp_path, fake, max_tokens=4800)
+    assert stopped.exit_code == 3 and 0 < stopped.usage.tokens <= 4800
     assert stopped.exhausted == "tokens" and "--max-tokens" in stopped.next_step
     assert (await team.resume(tmp_path, fake, max_tokens=50_000)).status == "passed"
     assert steps(team)["product_manager/requirements/0"] == 1

@@ -64,6 +64,7 @@ def result_of(
         criteria=Ledger(project, report).traced if by_criterion else (),
         exhausted=ending.exhausted,
         packages=ending.packages,
+        questions=state.plan.questions,
     )
 
 
@@ -80,7 +81,7 @@ def decisive(state: State) -> Checked | None:
 
 def next_step(result: Result, settings: Settings) -> str:
     status = result.status
-    option = {"review": " --approve"}.get(status, "")
+    option = " --approve" if status == "review" and not result.waiting else ""
     if result.packages:
         option = "".join(f" --allow-package {shlex.quote(name)}" for name in result.packages)
     elif result.exhausted == "time":

@@ -147,7 +147,7 @@ class Toolbox:
 
     async def _add_package(self, name: str) -> Exchange:
         context, present = self._context, (await self.place.options()).packages or ()
-        allowed, spec = [*context.leave.allowed, *present], context.state.plan.spec_text
+        allowed, spec = [*context.leave.allowed, *present], context.state.plan.own_words
         screened = context.language.packages.screen([name], allowed=allowed, spec=spec)
         if context.leave.require(screened).refused:
             raise Unusable(f"{name} may not be installed. Do without it.")
