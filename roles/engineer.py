@@ -30,9 +30,7 @@ PARTICIPANT = Participant(
     publishes=(SourceChanged, Exchange, Dispute),
 )
 _OTHER_FILES = 0.24  # of the window, for source shown beside the files at fault
-_DISPUTE = re.compile(
-    r"^[\s>*`-]*DISPUTE[*`:]*\s+`?(\S+?)(?:\[.*?\])?[*`]*:\s+(\S.*)$", re.MULTILINE
-)
+_DISPUTE = re.compile(r"^[\s>*`-]*DISPUTE[*`:]*\s+(\S.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -181,7 +179,9 @@ async def fix(context: Context, step: str, assignment: Assignment, options: FixO
             text, context, source, partial(_is_free, context, assignment.files), only
         )
         context.language.source_rules.require_interfaces(files, context.state.plan.design)
-        work = Work(files, disputes_in(text, assignment.failures) if options.disputes else ())
+        work = Work(
+            files, disputes_in(context, text, assignment.failures) if options.disputes else ()
+        )
         if not work.files and not work.disputes:
             way_out = ", or dispute a failing test by its id" if options.disputes else ""
             raise Unusable(f"The reply changes nothing. Change a file{way_out}.")
@@ -262,13 +262,16 @@ def changes_in(
     return files
 
 
-def disputes_in(text: str, failures: Sequence[Failure]) -> tuple[Dispute, ...]:
-    found = {}
-    for name, reason in _DISPUTE.findall(strip_reasoning(text)):
-        for failure in failures:
-            for test in failure.tests:
-                if failure.origin and f":{test}".endswith(f":{name}"):
-                    found[test] = Dispute(test=test, origin=failure.origin, reason=reason.strip())
+def disputes_in(context: Context, text: str, failures: Sequence[Failure]) -> tuple[Dispute, ...]:
+    """A test's name may hold a colon too, so each is tried as the one before the reason."""
+    is_called, found = context.language.test_files.is_called, {}
+    for line in _DISPUTE.findall(strip_reasoning(text)):
+        for colon in re.finditer(r":\s+(?=\S)", line):
+            name, reason = line[: colon.start()].strip("*`\"'"), line[colon.end() :].strip()
+            for failure in failures:
+                for test in failure.tests:
+                    if failure.origin and is_called(test, name):
+                        found[test] = Dispute(test=test, origin=failure.origin, reason=reason)
     return tuple(found.values())
 
 

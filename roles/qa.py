@@ -74,7 +74,7 @@ async def write_tests(context: Context, order: Order, rules: Rules) -> TestsAdmi
             return ""
         return vet(context, code_in(context, text), path, [r.id for r in order.requirements], rules)
 
-    request = context.richest(_requests(context, f"qa/{order.name}", order))
+    request = context.richest(_requests(context, f"qa/{order.name}", order, path))
     source = await context.model.ask(request, parse)
     return (
         await admit(context, {path: source}, order.purpose, rules)
@@ -94,20 +94,20 @@ def free_path(language: Language, folder: str, name: str, taken: Collection[str]
     return path
 
 
-def _requests(context: Context, step: str, order: Order) -> Iterator[Request]:
+def _requests(context: Context, step: str, order: Order, path: str) -> Iterator[Request]:
     plan = context.state.plan
     ids = {requirement.id for requirement in order.requirements}
     paths = paths_of(plan.design, ids)
     # Tests often go through the entry points, and a small design is cheap to show whole.
     doors = {command.target.partition(":")[0] for command in plan.design.commands}
-    wider = [
-        m.path for m in plan.design.modules if m.name in doors or len(plan.design.modules) <= 8
-    ]
+    is_small = len(plan.design.modules) <= 8
+    wider = [m.path for m in plan.design.modules if is_small or doors & {m.name, m.path}]
     for shown, lean in (([*paths, *wider], False), (paths, False), (paths, True)):
         values = brief(context, order.requirements, shown, whole_spec=not order.gaps, lean=lean) | {
             "project_map": context.language.project_map.project_map(
                 context.existing, plan.spec_text, context.room(0.005 if lean else 0.03)
             ),
+            "path": path,
             "ordered": order.requirements,
             "written": written_for(context, order),
             "reasons": order.reasons,
@@ -154,7 +154,7 @@ async def write_piece(
         return vet(context, source, path, [requirement.id], rules)
 
     values = {
-        "imports": language.test_rules.imports_for(design, words),
+        "imports": language.test_rules.imports_for(design, words, path),
         "words": trim(words).strip() or words,
         "hint": "\n".join(hints),
     }

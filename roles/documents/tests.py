@@ -90,17 +90,29 @@ class TestsRevealed(Message):
     tests: tuple[str, ...]
 
 
-_CITATION = re.compile(r"(?i)(?:_|test)r(\d+)((?:_?c\d+)*)(?![^_:])")
+_IN_A_WORD = re.compile(r"(?i)(?:_|test)r(\d+)((?:_?c\d+)*)(?![^_:])")
+# Only at a title's start, since further on R2 may be a cell or a register.
+_TITLE = re.compile(r"(?:^| > )((?i:exam)\W+)?((?:R\d+(?:\.\d+)?\b(?:[ ,:+&/]|and )*)+)")
+
+
+def _citations(name: str) -> list[tuple[str, str]]:
+    """Each requirement's number, and those of its criteria."""
+    ids = " ".join(ids for _, ids in _TITLE.findall(name))
+    return re.findall(r"R(\d+)(\.\d+|)", ids) or _IN_A_WORD.findall(name)
 
 
 def cited(name: str) -> tuple[str, ...]:
-    """The requirement ids in a test's name, such as `test_r2_r3c1_undo`."""
-    return tuple(dict.fromkeys(f"R{int(number)}" for number, _ in _CITATION.findall(name)))
+    """The requirement ids in a test's name, such as `test_r2_r3c1_undo` or `R2 R3.1 undoes`."""
+    return tuple(dict.fromkeys(f"R{int(number)}" for number, _ in _citations(name)))
 
 
 def cited_criteria(name: str) -> set[str]:
     return {
         f"R{int(requirement)}.{int(number)}"
-        for requirement, numbers in _CITATION.findall(name)
+        for requirement, numbers in _citations(name)
         for number in re.findall(r"\d+", numbers)
     }
+
+
+def is_for_the_exam(name: str) -> bool:
+    return "_exam_" in name or any(exam for exam, _ in _TITLE.findall(name))

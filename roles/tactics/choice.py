@@ -9,6 +9,7 @@ from greensand.roles.tactics.text.capable import Text
 from greensand.roles.tactics.text.small import Small
 from greensand.roles.tactics.tools.tactics import Tools
 from greensand.roles.tactics.tools.thread import Logbook
+from greensand.sandbox.errors import ProjectError
 
 _TOOLS_WINDOW = 32_000
 
@@ -24,6 +25,11 @@ def choose_tactics(context: Context, preferences: Preferences, logbook: Logbook)
             choose_tactics, preferences=replace(preferences, tactics="auto"), logbook=logbook
         )
         return Tools(context, preferences, explores, logbook, again)
+    if kind == "small" and not context.language.has_small_steps:
+        raise ProjectError(
+            f"The `small` tactics, for windows up to 8k, cannot write {context.language.name}. "
+            "Name a model with a larger window, or give --tactics text."
+        )
     if kind == "small":
         return Small(replace(context, shares_spec=False, by_criterion=False), preferences, explores)
     return Text(context, preferences, explores)

@@ -41,9 +41,10 @@ def _suspects(project: Project, failure: Failure) -> list[str]:
     code = [module for module in design.modules if syntax.is_code(module.path)]
     names = project.language.interfaces.homes(design)
     called = {names[name] for name in syntax.names_used(failure.test_source) & names.keys()}
+    reached = {m.path for m in code if project.language.paths.module_name(m.path) in called}
     meeting = [m for m in code if not set(m.requirements).isdisjoint(failure.requirements)]
-    modules = meeting or [m for m in code if m.name in called] or code
+    modules = meeting or [m for m in code if m.path in reached] or code
     ranked = sorted(
-        modules, key=lambda m: (m.name not in called, not m.interfaces, len(m.requirements))
+        modules, key=lambda m: (m.path not in reached, not m.interfaces, len(m.requirements))
     )
     return [module.path for module in ranked]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from greensand.roles.documents.plan import Design, Module, Requirements
 from greensand.roles.documents.spec import Spec
+from greensand.roles.languages.designs import linked
 from greensand.roles.languages.python.examples import names_lacking
 from greensand.roles.languages.python.interfaces import check, homes
 from greensand.roles.languages.python.packages import imported, screen
@@ -21,8 +22,6 @@ def accept(design: Design, requirements: Requirements, existing: Mapping[str, st
     modules = [m.model_copy(update={"path": clean_path(m.path)}) for m in design.modules]
     modules = [m for m in modules if not _supplied(m.path, existing)]
     paths = [module.path for module in modules]
-    if not paths:
-        raise Unusable("`modules` must hold at least one source file.")
     for module in modules:
         _check_path(module, paths, existing)
         check(module.interfaces)
@@ -30,14 +29,11 @@ def accept(design: Design, requirements: Requirements, existing: Mapping[str, st
     design = design.model_copy(
         update={
             "name": re.sub(r"[^a-z0-9]+", "-", design.name.lower()).strip("-") or "project",
-            "modules": tuple(_linked(module, known, requirements) for module in modules),
             "commands": () if existing else design.commands,
             "version": "".join(re.findall(r"3\.\d+", design.version)[:1]),
         }
     )
-    met = {requirement for module in design.modules for requirement in module.requirements}
-    if unmet := [r.id for r in requirements.testable if r.id not in met]:
-        raise Unusable(f"No module lists {', '.join(unmet)} in its `requirements`.")
+    design = linked(design, modules, known, requirements)
     for command in design.commands:
         if not re.fullmatch(r"\w[\w.-]*", command.name, re.ASCII) or not (
             re.fullmatch(r"[\w.]+:[\w.]+", command.target) and command.target.split(":")[0] in known
@@ -100,12 +96,3 @@ def _check_path(module: Module, paths: list[str], existing: Mapping[str, str]) -
     names = module_name(path).split(".")
     if module.interfaces and not all(n.isidentifier() and not keyword.iskeyword(n) for n in names):
         raise Unusable(f"{path} cannot be imported. Use letters, digits and underscores.")
-
-
-def _linked(module: Module, known: Mapping[str, str], wanted: Requirements) -> Module:
-    ids = {requirement.id for requirement in wanted.requirements}
-    uses = {
-        known[name]: None for name in module.uses if name in known and known[name] != module.path
-    }
-    requirements = tuple(r.upper() for r in module.requirements if r.upper() in ids)
-    return module.model_copy(update={"uses": tuple(uses), "requirements": requirements})

@@ -1,5 +1,7 @@
 """Python as a `Language`."""
 
+from contextlib import AbstractAsyncContextManager, nullcontext
+
 from greensand.roles.languages import base
 from greensand.roles.languages.python import (
     design_rules,
@@ -14,11 +16,14 @@ from greensand.roles.languages.python import (
     test_files,
     test_rules,
 )
+from greensand.sandbox.settings import SandboxSettings
 
 
 class Python:
     name = "Python"
     prompts = "python/prompts"
+    toolchain = "python"
+    has_small_steps = True
     syntax: base.Syntax = syntax
     paths: base.Paths = paths
     interfaces: base.Interfaces = interfaces
@@ -29,4 +34,7 @@ class Python:
     examples: base.Examples = examples
     packages: base.Packages = packages
     layout: base.Layout = layout
-    project_map: base.ProjectMap = project_map
+    project_map: base.ProjectMap = project_map.MAP
+
+    def parsing(self, sandbox: SandboxSettings) -> AbstractAsyncContextManager[None]:
+        return nullcontext()

@@ -5,10 +5,9 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from markdown_it import MarkdownIt
-
 from greensand.roles.documents.plan import Design
 from greensand.roles.documents.spec import Spec
+from greensand.roles.languages import readmes
 from greensand.roles.languages.python import pyproject
 from greensand.roles.languages.python.examples import transcript
 from greensand.roles.languages.python.interfaces import outline
@@ -26,8 +25,7 @@ FOLDERS = [str(folder) for folder in (ROOT / "src", ROOT) if folder.is_dir()]
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*FOLDERS, os.environ.get("PYTHONPATH")]))
 '''
 _IGNORED = "__pycache__/\n*.egg-info/\n/build/\n/dist/\n.venv/\n.pytest_cache/\n*.log\n"
-_SHELLS = ("sh", "bash", "shell", "console", "zsh")
-_SET_UP = re.compile(r"#|(python3? -m )?(pipx?3?|uv|venv|poetry|git|cd|source|\.) (?!run )")
+_SET_UP = r"#|(python3? -m )?(pipx?3?|uv|venv|poetry|git|cd|source|\.) (?!run )"
 
 
 def markers(paths: Collection[str], existing: Mapping[str, str]) -> dict[str, str]:
@@ -62,6 +60,11 @@ def packaging(
     }
 
 
+def pinned(files: Mapping[str, str]) -> dict[str, str]:
+    """A new project has no lock file."""
+    return {}
+
+
 def smoke(design: Design, source: Mapping[str, str]) -> tuple[str, ...]:
     """The first example of the engineers' README, or the design's command, or else an import."""
     if example := next(_examples(source.get("README.md", "")), None):
@@ -75,15 +78,12 @@ def smoke(design: Design, source: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def _examples(readme: str) -> Iterator[tuple[str, ...]]:
-    for block in MarkdownIt().parse(readme):
-        kind, lines = block.info.strip().lower(), block.content.split("\n")
+    for kind, text in readmes.blocks(readme):
         if kind in (*FENCES, "pycon"):
-            typed = re.findall(r"(?m)^(?:>>>|\.\.\.)(?: |$)(.*)", block.content)
-            yield ("python", "-c", "\n".join(typed if ">>> " in block.content else lines))
-        elif kind in _SHELLS:
-            prompted = re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)", block.content)
-            if commands := [c for c in prompted or lines if c.strip() and not _SET_UP.match(c)]:
-                yield ("bash", "-ec", "\n".join(commands))
+            typed = re.findall(r"(?m)^(?:>>>|\.\.\.)(?: |$)(.*)", text)
+            yield ("python", "-c", "\n".join(typed) if ">>> " in text else text)
+        elif command := readmes.commands(kind, text, _SET_UP):
+            yield command
 
 
 def _readme(design: Design, spec: Spec) -> str:
@@ -100,8 +100,4 @@ def _readme(design: Design, spec: Spec) -> str:
             if module.interfaces
         ]
     blocks += ["## Test", fenced('pip install ".[test]"\npytest', "sh")]
-    blocks.append(
-        "Written by a model from [a spec](docs/spec.md). See the "
-        "[requirements](docs/requirements.md) and the [design](docs/design.md)."
-    )
-    return page(blocks)
+    return page([*blocks, readmes.CREDIT])

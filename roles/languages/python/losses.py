@@ -4,27 +4,17 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
+from greensand.roles.languages import changes
 from greensand.roles.languages.base import Loss
 from greensand.roles.languages.python.interfaces import name_of
 from greensand.roles.languages.python.syntax import Function, definitions, lines_of, parse_or_empty
 
 
 def losses(old: str, new: str) -> dict[str, Loss]:
-    """The parts that are gone, whose bodies were left out, or that lost over half their text."""
-    (before, busy), (after, still_busy) = _parts(old), _parts(new)
-    found: dict[str, Loss] = {}
-    for name, lines in before.items():
-        if name not in after:
-            found[name] = "gone"
-        elif name in busy - still_busy:
-            found[name] = "emptied"
-        elif len(lines) > len(after[name]) + 1 and _size(lines) > 2 * _size(after[name]):
-            found[name] = "shrunk"
-    return found
+    return changes.losses(_parts(old), _parts(new))
 
 
-def _parts(source: str) -> tuple[dict[str, list[str]], set[str]]:
-    """The lines of each part but the imports, and the functions that do something."""
+def _parts(source: str) -> changes.Parts:
     tree = parse_or_empty(source)
     owners = {number: name for name, node in _named(tree) for number in lines_of(node)}
     parts = defaultdict(list)
@@ -51,10 +41,6 @@ def _named(tree: ast.Module | ast.ClassDef, prefix: str = "") -> Iterator[tuple[
             yield "", node
         elif not (prefix or _is_filler(node)):
             yield ast.unparse(node).partition("\n")[0].partition("(")[0].partition(" = ")[0], node
-
-
-def _size(lines: list[str]) -> int:
-    return sum(map(len, lines))
 
 
 def _is_filler(node: ast.stmt) -> bool:

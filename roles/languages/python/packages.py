@@ -15,15 +15,12 @@ from greensand.roles.languages.python.known_packages import PROVIDED_BY, WELL_KN
 from greensand.roles.languages.python.paths import is_test, module_name
 from greensand.roles.languages.python.pyproject import dependencies
 from greensand.roles.languages.python.syntax import imports
-from greensand.roles.spec_units import units_of
+from greensand.roles.languages.vouching import about_packages
 from greensand.sandbox.errors import PackageError
 from greensand.sandbox.toolchains.python.packages import parse
 
 TEST_PACKAGES = ("pytest", "coverage")
 _ASKED_FOR = re.compile(r"^# *packages: *(.+)$", re.MULTILINE)
-_ABOUT_PACKAGES = re.compile(
-    r"(?i)\b(packages?|librar|depend|install|us(e|es|ing)\b|buil[dt] (on|with)|pypi|framework)"
-)
 _FORMS = ("python-{}", "py{}", "py-{}", "{}-python", "{}-py")  # of a package, given its import name
 _IN_THE_IMAGE = ("pytest", "coverage", "conftest", "tests")
 # Recent Pythons added or removed these, so the host's own list may lack them.
@@ -69,10 +66,7 @@ def screen(
 
 @lru_cache(maxsize=4)
 def _named_in(spec: str) -> frozenset[str]:
-    """Any word could be some package's name, so only those count that stand where one would."""
-    units = (unit.text for unit in units_of(spec))
-    places = [*re.findall(r"`[^`]+`", spec), *filter(_ABOUT_PACKAGES.search, units)]
-    return frozenset(map(canonicalize_name, re.findall(r"\w(?:[\w.-]*\w)?", " ".join(places))))
+    return frozenset(map(canonicalize_name, re.findall(r"\w(?:[\w.-]*\w)?", about_packages(spec))))
 
 
 def of_design(design: Design, spec: str, allowed: Iterable[str]) -> Screened:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from greensand.roles.documents.plan import Design
+from greensand.roles.languages.changes import require_names, require_own
 from greensand.roles.languages.python.forgotten import with_imports
 from greensand.roles.languages.python.interfaces import missing
 from greensand.roles.languages.python.losses import losses as losses
@@ -32,13 +33,7 @@ def accept(
         for path, text in changes.items()
         if may_write(path) or text.strip() or not path.endswith("__init__.py")
     }
-    refused = [
-        f"{path} ({off_limits(path) or 'not one of your files'})"
-        for path in kept
-        if off_limits(path) or not may_write(path)
-    ]
-    if refused:
-        raise Unusable(f"You may not change {', '.join(refused)}. Change only your source files.")
+    require_own(kept, may_write, off_limits)
     for path, text in kept.items():
         if path.endswith(".py"):
             parse(text, path)
@@ -68,7 +63,4 @@ def vet(path: str, text: str, old: str, design: Design, existing: Mapping[str, s
 
 
 def require_interfaces(files: Mapping[str, str], design: Design) -> None:
-    for module in design.modules:
-        written = module.path in files and module.interfaces
-        if written and (absent := missing(module, files[module.path])):
-            raise Unusable(f"{module.path} must define {', '.join(absent)}. Send it whole.")
+    require_names(files, design, missing)

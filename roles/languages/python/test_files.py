@@ -45,6 +45,15 @@ def function_id(test: str) -> str:
     return path + separator + name.partition("[")[0]
 
 
+def is_called(test: str, name: str) -> bool:
+    """Whether a model that wrote `name` means this test."""
+    return f":{test}".endswith(f":{function_id(name) if name_of(name) else name.partition('[')[0]}")
+
+
+def ids_from(words: str) -> list[str]:
+    return [test for test in words.split() if not test.startswith("-")]
+
+
 def junit_names(test: str) -> tuple[str, str]:
     """Its class name and its name, as pytest's own JUnit file has them."""
     node, bracket, parameters = test.partition("[")

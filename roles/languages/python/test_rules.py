@@ -74,7 +74,11 @@ def adopt(source: str, requirement: str) -> str:
     return with_tolerance(ast.unparse(tree))
 
 
-def imports_for(design: Design, words: str) -> str:
+def naming(requirement: str) -> str:
+    return f"functions such as `test_{requirement.lower()}_...`"
+
+
+def imports_for(design: Design, words: str, path: str) -> str:
     """The lines that import the designed names in these words, or else all of them."""
     names = homes(design)
     named = [name for name in names if re.search(rf"\b{name}\b", words)] or names

@@ -63,7 +63,8 @@ class _Inquiry:
                 prose = prose.replace(block.text, "")
         files = changes_in(reply, self.context, self.texts, self.may_write)
         commands = _COMMAND.findall(prose)
-        disputes = disputes_in(prose, self.assignment.failures) if self.options.disputes else ()
+        failures = self.assignment.failures if self.options.disputes else ()
+        disputes = disputes_in(self.context, prose, failures)
         if not (files or commands or disputes):
             raise Unusable("The reply has no change and no command, such as READ path or DONE.")
         if ("DONE", "") in commands and not (
@@ -158,7 +159,7 @@ async def _observe(session: _Inquiry, verb: str, argument: str) -> str:
             ran = await shell.run(argument, options.timeout)
         return f"{ran.limit or f'Exit code {ran.exit_code}'}\n{fenced(clip(ran.output, room))}"
     failing = [test for failure in session.assignment.failures for test in failure.tests]
-    select = tuple(test for test in argument.split() if not test.startswith("-")) or tuple(failing)
+    select = tuple(language.test_files.ids_from(argument) or failing)
     options = options.model_copy(update={"select": select, "lint": False, "coverage": False})
     report = await session.context.runner.check(session.files, options)
     lines = [f"{t.id}: {t.exception} {t.message}" for t in report.tests if t.failed]

@@ -62,7 +62,7 @@ class EngineersPlace:
             content = files[path]
             text = content if isinstance(content, str) else self.context.existing.get(path, "")
             for known in reader.ids_in(text, path):
-                if f":{known}".endswith(f":{reader.function_id(test)}"):
+                if reader.is_called(known, test):
                     return known
         raise Unusable(f"{test} is no test of QA's or the user's. Give its id as `check` shows it.")
 
@@ -71,7 +71,7 @@ class EngineersPlace:
         texts = {**context.existing, **self.own}
         only = paths[0] if len(paths) == 1 and paths[0] not in self.own else None
         files = engineer.changes_in(reply, context, texts, lambda path: True, only)
-        disputes = engineer.disputes_in(reply, self.failures) if self.disputes else ()
+        disputes = engineer.disputes_in(context, reply, self.failures) if self.disputes else ()
         return files, {dispute.test: dispute.reason for dispute in disputes}
 
     def objection(self) -> str:
