@@ -69,3 +69,5 @@ class CheckOptions(ProjectWishes):
     """Install the project's wheel alone, then run this command elsewhere. () only installs."""
     screenshots: bool = False
     """Bring back the PNG files that the tests or a command leave."""
+    traffic: bool = False
+    """Bring back the HTTP responses that the project gives, and the documents that tests save."""

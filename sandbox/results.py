@@ -3,7 +3,7 @@
 import base64
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from greensand.sandbox.files import File
 
@@ -142,6 +142,32 @@ class ProgramResult(NamedTuple):
     """The end of the traceback, or what stopped it."""
 
 
+class HttpResponse(_Record):
+    test: str = ""
+    """The one that was running."""
+    method: str
+    path: str
+    query: str = ""
+    status: int
+    headers: dict[str, str] = {}
+    """Their names are in lower case."""
+    body: str | None = ""
+    """Empty unless it is JSON. None if it is too large, or was not sent to its end."""
+
+
+class SavedDocument(_Record):
+    path: str
+    schema_name: str
+    text: str
+
+
+class Traffic(_Record):
+    responses: tuple[HttpResponse, ...] = ()
+    documents: tuple[SavedDocument, ...] = ()
+    left_out: int = 0
+    """How many more there were, past what a report can hold."""
+
+
 class CheckReport(_Record):
     tests: tuple[TestResult, ...] = ()
     """One result for each test that was collected."""
@@ -164,6 +190,8 @@ class CheckReport(_Record):
     """Options that may help, where the environment seems to be why tests fail."""
     screenshots: dict[str, Png] = {}
     """What the first run of the tests left, by path, if the options ask for it."""
+    traffic: Traffic | None = Field(default=None, exclude=True)
+    """Of the first run of the tests, if the options ask for it. It is never stored."""
     output: str = ""
     warnings: tuple[str, ...] = ()
     """Limits that the engine cannot enforce, and the like."""

@@ -1,6 +1,6 @@
 """A check from start to end: tidy, lint, test, measure, rerun, plant faults, install."""
 
-from ..supervisor import screenshots
+from ..supervisor import screenshots, traffic
 from ..supervisor.wire import Json
 from . import lint, venv
 from .measure import Measurement, is_test
@@ -29,8 +29,12 @@ def check(project: PythonCopy, job: Json) -> Json:
         if trace:
             measured.parse()
 
+    if options["traffic"]:
+        traffic.start()
     first = SuiteRun(base | {"contexts": plants}, *limits)
     first.run(meanwhile=read_the_sources)
+    if options["traffic"]:
+        report["traffic"] = traffic.take(project)
     if options["screenshots"]:
         report["screenshots"] = screenshots.Collector(project).take()
     report["incomplete"] = first.incomplete

@@ -19,7 +19,7 @@ from _pytest.reports import CollectReport
 from ..supervisor.output import clip
 from ..supervisor.process import Channel
 from ..supervisor.wire import Json
-from . import failures, tracing
+from . import failures, observing, tracing
 
 _Wrapper = Generator[None, Any, None]
 _clock = time.perf_counter  # Bound now: tests freeze time.
@@ -179,6 +179,7 @@ class Recorder:
     def _begin(self, kind: str, name: str) -> None:
         self._channel.mark()
         self._channel.send("begin", kind, name)
+        observing.log("test", name)
 
     @contextlib.contextmanager
     def _context(self, name: str) -> Generator[None, None, None]:

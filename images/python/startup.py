@@ -5,6 +5,7 @@ import os
 import site
 import sys
 
+from ..supervisor.paths import TRAFFIC
 from . import tracing
 from .paths import CRASHED, PACKAGES, RUNNER, SITE, TOOLS
 
@@ -16,8 +17,17 @@ def start() -> None:
     if os.getpid() != 1:  # PID 1 judges the project, so it loads nothing of its environment.
         add_environment()
         atexit.register(_tell_of_a_crash)
-        if tracing.is_wanted():
-            tracing.start()
+        watch()
+
+
+def watch() -> None:
+    """Start whatever the check has asked for."""
+    if os.path.exists(TRAFFIC):
+        from . import observing
+
+        observing.start()
+    if tracing.is_wanted():
+        tracing.start()
 
 
 def _tell_of_a_crash() -> None:

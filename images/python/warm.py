@@ -67,8 +67,7 @@ def take_over(modules: Collection[str]) -> bool:
     importlib.reload(sysconfig)
     importlib.invalidate_caches()
     startup.add_environment()
-    if tracing.is_wanted():
-        tracing.start()
+    startup.watch()
     tracing.hide()
     return not any(map(_is_shadowed, {"sitecustomize", *sys.modules} - sys.stdlib_module_names))
 

@@ -3,3 +3,4 @@
 SCRATCH = "/tmp"
 PROJECT = "/tmp/project"
 STATE = "/tmp/.greensand"
+TRAFFIC = f"{STATE}/traffic"
