@@ -1,5 +1,6 @@
 """The commands that need neither a model nor a sandbox: report and spec."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -28,23 +29,33 @@ def report(out: options.RunFolder, as_json: JsonOption = False) -> None:
 
 
 def spec(
-    source: Annotated[Path, Argument(metavar="SPEC", help="A text file, or - for stdin.")],
+    sources: Annotated[
+        list[Path], Argument(metavar="SPEC...", help="Files, folders, or - for stdin.")
+    ],
     as_json: JsonOption = False,
 ) -> None:
-    """Show how a spec is read, and its >>> examples.
+    """Show how a spec is read: its files, its units and its >>> examples.
 
     \b
     Example:
       greensand spec spec.md
     """
-    from greensand.orchestrator.inputs.spec import read_spec
+    from greensand.orchestrator.inputs.spec import read_specs
+    from greensand.orchestrator.reports.spec_view import listing
     from greensand.orchestrator.runtime.phrases import count
+    from greensand.roles.spec_units import numbered, units_of
 
-    read = read_spec(str(source))
+    read = read_specs(sources)
     if as_json:
-        print_json({"format": 1, **read.model_dump(mode="json")})
+        print_json({"format": 1, **listing(read)})
         return
-    show(read.text.rstrip())
+    show(numbered(read.text).rstrip())
+    units = Counter(read.file_at(unit.start) for unit in units_of(read.text))
+    show(f"\n{count(len(read.files), 'file')} read, with {count(units.total(), 'unit')}", "bold")
+    for file in read.files:
+        show(f"  {file.path}: {file.kind}, {count(units[file.path], 'unit')}")
+    for sentence in read.unread:
+        show(f"  {sentence}", "yellow")
     show(f"\n{count(len(read.examples), 'example')} found", "bold")
     for example in read.examples:
         want = f"  gives  {example.want.strip()}" if example.want else ""

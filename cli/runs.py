@@ -10,8 +10,8 @@ from greensand.cli.output import JsonOption
 
 
 def build(
-    spec: Annotated[
-        Path | None, Argument(metavar="SPEC", help="A text file, or - for stdin.")
+    specs: Annotated[
+        list[Path] | None, Argument(metavar="SPEC...", help="Files, folders, or - for stdin.")
     ] = None,
     *,
     out: options.Out,
@@ -53,7 +53,7 @@ def build(
       greensand build --idea "a Roman numeral converter" -o roman
       greensand build change.md --from my-project -o changed
     """
-    if (spec is None) == (idea is None):
+    if bool(specs) == (idea is not None):
         raise BadParameter("give either SPEC or --idea, and not both", param_hint="SPEC")
 
     from greensand import orchestrator
@@ -61,7 +61,7 @@ def build(
     from greensand.cli.review import asking
     from greensand.cli.watching import attend
     from greensand.orchestrator.inputs.settings import load_settings
-    from greensand.orchestrator.inputs.spec import parse_spec, read_spec
+    from greensand.orchestrator.inputs.spec import parse_spec, read_specs
 
     with Closing(out, as_json, junit, cobertura) as closing:
         settings = load_settings(
@@ -83,12 +83,14 @@ def build(
         )
         settings = asking(settings, yes)
         # Read here, where Ctrl-C can still end a wait on stdin.
-        text = parse_spec(idea or "") if spec is None else read_spec(str(spec))
+        text = read_specs(specs) if specs else parse_spec(idea or "")
         closing.result = attend(out, lambda watch: orchestrator.build(text, out, settings, watch))
 
 
 def verify(
-    specs: Annotated[list[Path], Argument(metavar="SPEC...", help="Text files, or - for stdin.")],
+    specs: Annotated[
+        list[Path], Argument(metavar="SPEC...", help="Files, folders, or - for stdin.")
+    ],
     *,
     project: Annotated[Path, Option(metavar="DIR", help="The code. It is never written to.")],
     out: options.Out,

@@ -18,7 +18,12 @@ from greensand.orchestrator.inputs.settings import (
     resume_settings,
 )
 from greensand.orchestrator.inputs.start import Examined, Existing, Start
-from greensand.orchestrator.inputs.user_files import as_spec, read_instructions, read_tests
+from greensand.orchestrator.inputs.user_files import (
+    SpecSource,
+    as_spec,
+    read_instructions,
+    read_tests,
+)
 from greensand.orchestrator.runtime.calls import usage_of
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.journal import Entry, Journal, read_journal
@@ -32,7 +37,7 @@ from greensand.orchestrator.stages.delivery.edits import take_edits
 from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.judging.reviews import load_roles
-from greensand.orchestrator.stages.participants import USER
+from greensand.orchestrator.stages.participants import USER, note
 from greensand.orchestrator.stages.project import Project
 from greensand.orchestrator.stages.result import Result, Started, WorkflowName
 from greensand.orchestrator.stages.team import Team
@@ -43,7 +48,7 @@ from greensand.orchestrator.workflows.earlier_run import Recording, last_start
 from greensand.orchestrator.workflows.finish import finish
 from greensand.orchestrator.workflows.verify import Verify, VerifyAndFix
 from greensand.roles.documents.proofs import Claimed
-from greensand.roles.documents.spec import Amendment, Approved, Spec
+from greensand.roles.documents.spec import Amendment, Approved
 from greensand.roles.languages.choice import choose_language
 from greensand.roles.leave import Leave
 from greensand.roles.role import Role
@@ -62,19 +67,19 @@ _REFUSALS: tuple[type[Exception], ...] = (*EXPECTED, OSError)
 
 
 async def build(
-    spec: Spec | StrPath,
+    spec: SpecSource,
     out: StrPath,
     settings: Settings | None = None,
     on_event: OnEvent | None = None,
     *,
     sandbox: Runner | None = None,
 ) -> Result:
-    """Build a project in `out` from a spec's path or text. `on_event` gets each journal entry."""
+    """Build a project in `out` from a spec's text or paths. `on_event` gets each journal entry."""
     return await begin("build", spec, out, settings, on_event, sandbox=sandbox)
 
 
 async def verify(
-    spec: Spec | StrPath,
+    spec: SpecSource,
     project: StrPath,
     out: StrPath,
     settings: Settings | None = None,
@@ -97,7 +102,7 @@ async def verify(
 
 async def begin(
     workflow: WorkflowName,
-    spec: Spec | StrPath,
+    spec: SpecSource,
     out: StrPath,
     settings: Settings | None,
     on_event: OnEvent | None,
@@ -126,13 +131,15 @@ async def begin(
             if claimed:
                 run.team.pool.publish(USER, "record", claimed)
             run.team.pool.publish(USER, "spec", spec)
+            for sentence in spec.unread:
+                note(run.team.pool, sentence)
             return await finish(run, workspace, journal, models, settings)
     except _REFUSALS as error:
         return _refused(error, workspace)
 
 
 def build_sync(
-    spec: Spec | StrPath,
+    spec: SpecSource,
     out: StrPath,
     settings: Settings | None = None,
     on_event: OnEvent | None = None,

@@ -131,7 +131,8 @@ def on_stubs(
     packages = context.leave.require(screened).accepted
     if not rules.project:
         stubs |= language.layout.packaging(plan.design, plan.spec, stubs, (), ())
-    return {**rules.project, **stubs, **tests.files, **files}, context.options(packages=packages)
+    project = {**rules.project, **stubs, **plan.spec.placed(), **tests.files, **files}
+    return project, context.options(packages=packages)
 
 
 async def _run_on_stubs(context: Context, files: Mapping[str, str], rules: Rules) -> CheckReport:

@@ -9,8 +9,10 @@ from typing import Annotated, NamedTuple
 from markdown_it import MarkdownIt
 from pydantic import BeforeValidator
 
+from greensand.roles.documents.spec import FileKind
 from greensand.roles.ports import Unusable
 from greensand.roles.spec_parts import QuoteFinder, squash
+from greensand.roles.spec_sections import sections_of
 
 # A doctest's prompt would pass for a quotation.
 _MARKDOWN = MarkdownIt("commonmark").enable("table").disable(["blockquote", "inline", "reference"])
@@ -37,19 +39,25 @@ class Unit(NamedTuple):
     is_block: bool = False
     passage: int = 0
     """Shared by a paragraph's units and the examples after it. A row or an item has its own."""
+    kind: FileKind = "prose"
 
     @property
     def asks(self) -> bool:
         """Words that only lead into a list or an example say nothing by themselves."""
-        return self.is_block or not self.text.rstrip("*_").endswith(":")
+        says = self.is_block or not self.text.rstrip("*_").endswith(":")
+        return says and self.kind in ("prose", "contract")
 
 
 @lru_cache(maxsize=8)
 def units_of(spec: str) -> tuple[Unit, ...]:
     units: list[Unit] = []
-    for start, end, is_block, passage in _spans(spec):
-        if re.search(r"\w", text := spec[start:end].rstrip()):
-            units.append(Unit(len(units) + 1, start, text, is_block, passage))
+    for section in sections_of(spec):  # Apart, so that a fence left open ends with its file.
+        at, body = section.body, spec[section.body : section.end]
+        for start, end, is_block, passage in _spans(body):
+            if re.search(r"\w", text := body[start:end].rstrip()):
+                units.append(
+                    Unit(len(units) + 1, at + start, text, is_block, at + passage, section.kind)
+                )
     return tuple(units) or (Unit(1, 0, spec.rstrip()),)
 
 
@@ -64,7 +72,7 @@ def _spans(spec: str) -> Iterator[tuple[int, int, bool, int]]:
         lead = _LEAD.match(spec, start, end)
         start = lead.end() if lead else start
         if token.type in ("tr_open", "paragraph_open") and not spec.startswith(">>>", start):
-            passage = number
+            passage = start
         if token.type in ("fence", "code_block", "html_block", "tr_open"):
             yield start, end, token.type != "tr_open", passage
         elif token.type == "paragraph_open":

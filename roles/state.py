@@ -32,6 +32,7 @@ from greensand.roles.documents.verdicts import Baseline, Checked, Review
 from greensand.roles.documents.work import Edited, Exchange, SourceEdited, TestsEdited
 from greensand.roles.languages.base import Language, TestFiles
 from greensand.roles.message import Message
+from greensand.roles.spec_sections import continued
 from greensand.sandbox.options import Replacement
 from greensand.sandbox.results import Planting
 
@@ -56,7 +57,8 @@ class PlanState:
 
     @property
     def spec_text(self) -> str:
-        return "\n\n".join([self.spec.text.strip(), *(a.text for a in self.amendments)]).strip()
+        text, later = self.spec.text.strip(), "\n\n".join(a.text for a in self.amendments)
+        return continued(text, later).strip() if later.strip() else text
 
     @property
     def own_words(self) -> str:

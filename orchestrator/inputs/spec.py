@@ -1,60 +1,72 @@
-"""Reads a spec as people really save one."""
+"""Reads a spec as people really keep one, into a single text and its attachments."""
 
+import base64
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from greensand.orchestrator.inputs.text_files import (
-    MAX_BYTES,
-    plain_typography,
-    read_text,
-    unix_lines,
-)
+from greensand.orchestrator.inputs.attachments import reader_for
+from greensand.orchestrator.inputs.spec_files import Gathering
+from greensand.orchestrator.inputs.text_files import MAX_BYTES, require_size
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.secrets import redact
-from greensand.roles.documents.spec import Spec
+from greensand.roles.documents.spec import WRITTEN, Spec, SpecFile
 from greensand.roles.languages.choice import choose_language
-
-_FRONT_MATTER = re.compile(
-    r"\A(---|\+\+\+) *\n(?=[\w-]+ *[:=])"
-    r"(?:(?:\w[\w-]* *[:=].*|[ \t#\[-].*|)\n)*?(?:\1|\.\.\.) *(?:\n|\Z)"
-)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-# Where the prompt has a plain space, a no-break one in a string or in the output was meant.
-_EXAMPLE = re.compile(r"(?m)^.*>>> .*(?:\n.*\S.*)*")
-_CODE = re.compile(r" *(?:>>>|\.\.\.) ")
-_NO_BREAK, _STAND_INS = "\u00a0\u202f\u2007\u2009", "\ufdd0\ufdd1\ufdd2\ufdd3"
-_SHIELD, _UNSHIELD = str.maketrans(_NO_BREAK, _STAND_INS), str.maketrans(_STAND_INS, _NO_BREAK)
+from greensand.roles.spec_sections import as_record, defused, heading, only
 
 
 def read_spec(source: str | Path) -> Spec:
-    """The spec in a file, or on stdin for `-`."""
-    return parse_spec(read_text(source, "spec"))
+    """The spec in a file or a folder, or on stdin for `-`."""
+    return read_specs([source])
 
 
 def read_specs(sources: Sequence[str | Path]) -> Spec:
-    return parse_spec("\n\n".join(read_spec(source).text for source in sources))
+    gathering = Gathering()
+    gathering.read(sources)
+    return _joined(gathering)
 
 
-def _shielded(example: re.Match[str]) -> str:
-    def shield(line: str) -> str:
-        meant = r""""[^"]*"|'[^']*'""" if _CODE.match(line) else r"(?<=\S)\s(?=\S)"
-        return re.sub(meant, lambda found: found[0].translate(_SHIELD), line)
-
-    return "\n".join(map(shield, example[0].split("\n")))
+def read_record(path: Path) -> Spec:
+    """A project's own copy of its spec. Only links to its attachments are followed."""
+    gathering = Gathering()
+    gathering.read([path], recorded=True)
+    return _joined(gathering)
 
 
 def parse_spec(text: str) -> Spec:
-    if len(text) > MAX_BYTES:
-        raise InvalidInput("The spec is too large (over 1 MB). Shorten it, or split it up.")
-    text = redact(_COLOUR.sub("", text).encode(errors="replace").decode())
-    text = _EXAMPLE.sub(_shielded, unicodedata.normalize("NFC", unix_lines(text)))
-    text = plain_typography(text).translate(_UNSHIELD)
-    text = "\n".join(line.rstrip() for line in text.split("\n")).strip("\n") + "\n"
-    text = _FRONT_MATTER.sub("", text).lstrip("\n")
-    if not re.search(r"\w", text):
-        raise InvalidInput("The spec is empty. Describe what to build, in a sentence or more.")
+    """A spec that is no file."""
+    require_size(len(text), "The spec", MAX_BYTES)
+    gathering = Gathering()
+    gathering.add_text("", text)
+    gathering.follow_links()
+    return _joined(gathering)
 
-    examples, skipped = choose_language().examples.find(text)
-    return Spec(text=text, examples=examples, skipped=skipped)
+
+def _joined(gathering: Gathering) -> Spec:
+    written = [p for p in gathering.pieces if p.kind in WRITTEN and re.search(r"\w", p.text)]
+    attached = sorted((p for p in gathering.pieces if p.kind not in WRITTEN), key=lambda p: p.path)
+    if not any(piece.kind in ("prose", "contract") for piece in (*written, *attached)):
+        raise InvalidInput("The spec is empty. Describe what to build, in a sentence or more.")
+    data = {piece.path: piece.data for piece in attached}
+    text, files = "", []
+    for piece in (*written, *attached):
+        body = piece.text
+        if piece.kind not in WRITTEN:
+            body = redact(reader_for(piece.path, piece.data).section(piece.path, data))
+        start = len(text := text and f"{text}\n")
+        if text or len(written) != 1:
+            text += f"{heading(piece.path, piece.kind)}\n\n"
+        text += defused(body).rstrip("\n") + "\n"
+        encoded = base64.b64encode(piece.data).decode()
+        files.append(
+            SpecFile(path=piece.path, kind=piece.kind, start=start, end=len(text), data=encoded)
+        )
+    require_size(len(as_record(text).encode()), "The spec's text", MAX_BYTES)
+    examples, skipped = choose_language().examples.find(only(text, "prose"))
+    return Spec(
+        text=text,
+        examples=examples,
+        skipped=skipped,
+        files=tuple(file for file in files if file.path),
+        unread=gathering.unread,
+    )

@@ -25,21 +25,31 @@ _SPACES = str.maketrans("\u00a0\u202f\u2007\u2009", "    ", "\u200b\u2060\ufeff"
 def read_text(source: str | Path, what: str) -> str:
     """The text of a file, or of stdin for `-`. `what` names it in errors."""
     name = f"The {what} on stdin" if str(source) == "-" else f"The {what} {source}"
+    return decode(read_bytes(source, name, MAX_BYTES), name)
+
+
+def read_bytes(source: str | Path, name: str, most: int) -> bytes:
     try:
         if str(source) == "-":
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+            data = sys.stdin.buffer.read(most + 1)
         else:
             with Path(source).expanduser().open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+                data = file.read(most + 1)
     except FileNotFoundError:
         raise InvalidInput(f"{name} does not exist. Check the path.") from None
     except IsADirectoryError:
         raise InvalidInput(f"{name} is a folder. Name a text file.") from None
     except OSError as error:
         raise InvalidInput(f"{name} cannot be read: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise InvalidInput(f"{name} is too large (over 1 MB). Shorten it, or split it up.")
-    return decode(data, name)
+    require_size(len(data), name, most)
+    return data
+
+
+def require_size(size: int, name: str, most: int) -> None:
+    if size > most:
+        raise InvalidInput(
+            f"{name} is too large (over {most // 1_000_000} MB). Shorten it, or split it up."
+        )
 
 
 def decode(data: bytes, name: str) -> str:
@@ -48,13 +58,23 @@ def decode(data: bytes, name: str) -> str:
         if data.startswith(start):
             raise InvalidInput(f"{name} is {kind}, not plain text. {advice}")
     with suppress(UnicodeError):
-        if encoding := encoding_of(data):
+        is_utf8 = _is_utf8(data)
+        if encoding := "utf-8-sig" if is_utf8 else encoding_of(data):
             text = data.decode(encoding).rstrip("\x1a\x00")
             # An example may hold a control character. Spelt out, it means the same in code.
             text, controls = _CONTROLS.subn(lambda found: f"\\x{ord(found[0]):02x}", text)
-            if controls <= len(text) / 100:
+            if is_utf8 or controls <= len(text) / 100:
                 return unix_lines(text)
     raise InvalidInput(f"{name} is binary, or text in an unknown encoding. {advice}")
+
+
+def _is_utf8(data: bytes) -> bool:
+    """UTF-16 can pass for it, but is full of NULs or other control characters."""
+    try:
+        text = data.decode().rstrip("\x00")
+    except UnicodeError:
+        return False
+    return len(_CONTROLS.findall(text)) <= min(2 + len(text) / 20, len(text) / 5)
 
 
 def unix_lines(text: str) -> str:

@@ -3,12 +3,13 @@
 import base64
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from posixpath import basename
 
 from greensand.orchestrator.inputs.settings import ROLES, TeamSettings
-from greensand.orchestrator.inputs.spec import parse_spec, read_spec
+from greensand.orchestrator.inputs.spec import parse_spec, read_spec, read_specs
 from greensand.orchestrator.inputs.start import Start
 from greensand.orchestrator.inputs.text_files import read_text
 from greensand.orchestrator.runtime.errors import InvalidInput
@@ -19,16 +20,20 @@ from greensand.roles.languages.base import Language
 from greensand.roles.ports import Unusable
 from greensand.sandbox.project import read_project
 
+SpecSource = Spec | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+"""A spec's text, or the path of a file or a folder, or several paths."""
 _SKIPPABLE = ("product_manager", "project_manager")
 
 
-def as_spec(spec: Spec | str | os.PathLike[str]) -> Spec:
+def as_spec(spec: SpecSource) -> Spec:
     if isinstance(spec, Spec):
         return spec
+    if not isinstance(spec, str | os.PathLike):
+        return read_specs([Path(source) for source in spec])
     # A mistyped path must be an error, not a very short spec.
     if isinstance(spec, str) and not re.fullmatch(r"\S*|.*\.\w{2,4}", spec):
         with suppress(OSError):
-            if Path(spec).is_file():
+            if Path(spec).exists():
                 return read_spec(Path(spec))
         return parse_spec(spec)
     return read_spec(Path(spec))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from greensand.orchestrator.stages.result import TracedCriterion
 from greensand.roles.documents.plan import Requirements
+from greensand.roles.documents.spec import Spec
 from greensand.roles.spec_units import units_of
 
 _WORST_FIRST = ("failed", "unproved", "inspected", "proved")
@@ -15,6 +16,18 @@ class Stretch(NamedTuple):
     state: str = ""
     """Empty for what asks for nothing."""
     criterion: str = ""
+
+
+def listing(spec: Spec) -> dict[str, object]:
+    """What `greensand spec --json` prints."""
+    return spec.model_dump(mode="json", exclude={"files"}) | {
+        "files": [file.path for file in spec.files],
+        "kinds": {file.path: file.kind for file in spec.files},
+        "units": [
+            {"id": unit.id, "text": unit.text, "file": spec.file_at(unit.start)}
+            for unit in units_of(spec.text)
+        ],
+    }
 
 
 def stretches(

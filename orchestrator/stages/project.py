@@ -58,7 +58,7 @@ class Project:
             **state.source.kept,
         }
         binary = {path: base64.b64decode(data) for path, data in state.tests.given_binary.items()}
-        return start.changed({**ours, **binary}, source.removed)
+        return start.changed({**ours, **binary, **state.plan.spec.placed()}, source.removed)
 
     def is_own_test(self, path: str) -> bool:
         """Whether it is one of the tests that engineers write for themselves."""
@@ -98,9 +98,11 @@ class Project:
         design = self.state.plan.design
         return files | self.language.test_rules.stand_ins(design, self.source_texts(source))
 
-    def record(self) -> dict[str, str]:
+    def record(self) -> Files:
         documents = pages.documents(self.state.plan, self.language).items()
-        return {f"{self.start.docs_folder}/{name}": text for name, text in documents}
+        folder = self.start.docs_folder
+        attached = self.state.plan.spec.placed(f"{folder}/spec")
+        return {f"{folder}/{name}": text for name, text in documents} | attached
 
     def protected(self) -> set[str]:
         """What no role may change: the record, and the user's tests and edits of settings."""
@@ -110,6 +112,7 @@ class Project:
             *filter(self.language.paths.is_test, start.files),
             *(path for names in self.state.tests.renamings for path in names.paths.values()),
             claims.PATH,
+            *self.state.plan.spec.placed(),
             *(tests.given | tests.given_binary | self.state.source.kept),
         }
 

@@ -51,7 +51,7 @@ def test_each_form_reads_like_the_clean_file(tmp_path, form):
     path = tmp_path / "mon cahier é.md"
     path.write_bytes(SAVED[form])
     spec = read_spec(path)
-    assert spec == parse_spec(CLEAN)
+    assert spec.model_copy(update={"files": ()}) == parse_spec(CLEAN)
     assert (spec.text, spec.examples[0].line, spec.examples[0].want) == (CLEAN, 5, "'3 €'")
 
 
@@ -94,10 +94,10 @@ def test_what_is_not_a_spec_is_refused_with_the_cause(tmp_path, data, cause):
         read_spec(tmp_path / "spec")
 
 
-def test_a_missing_file_and_a_folder(tmp_path):
+def test_a_missing_file_and_an_empty_folder(tmp_path):
     with pytest.raises(InvalidInput, match="does not exist"):
         read_spec(tmp_path / "nothing.md")
-    with pytest.raises(InvalidInput, match="is a folder"):
+    with pytest.raises(InvalidInput, match="is empty"):
         read_spec(tmp_path)
 
 

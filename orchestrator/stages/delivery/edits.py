@@ -4,7 +4,7 @@ import base64
 import difflib
 from pathlib import Path
 
-from greensand.orchestrator.inputs.spec import read_spec
+from greensand.orchestrator.inputs.spec import read_record
 from greensand.orchestrator.inputs.text_files import read_text
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.pool import Pool
@@ -30,10 +30,11 @@ def take_edits(pool: Pool[State], project: Project, workspace: Workspace, step: 
     derived = start.as_delivered(expected).keys() - expected
     texts = {path: start.decode(path, new) for path, new in edits.items() if path not in derived}
     source, tests, data, kept = {}, {}, {}, {}
+    record = f"{start.docs_folder}/spec.md"
     for path, text in texts.items():
         folder, _, name = path.rpartition("/")
-        if folder == start.docs_folder and name == "spec.md":
-            _edit_spec(pool, f"{step}/spec", workspace.root / path)
+        if path == record or path in state.plan.spec.placed(f"{start.docs_folder}/spec"):
+            _edit_spec(pool, f"{step}/spec", workspace.root / record)
         elif (
             folder == start.docs_folder
             and name in ("requirements.md", "design.md")
@@ -71,7 +72,7 @@ def take_edits(pool: Pool[State], project: Project, workspace: Workspace, step: 
 
 
 def _edit_spec(pool: Pool[State], step: str, path: Path) -> None:
-    spec, state = read_spec(path), pool.state
+    spec, state = read_record(path), pool.state
     if state.plan.graph.tasks and _words(spec) != _words(state.plan.spec):
         if not state.loop.contradictions:
             raise InvalidInput(
@@ -84,8 +85,8 @@ def _edit_spec(pool: Pool[State], step: str, path: Path) -> None:
     pool.publish(USER, step, spec)
 
 
-def _words(spec: Spec) -> list[str]:
-    return without_examples(spec.text).split()
+def _words(spec: Spec) -> object:
+    return without_examples(spec.text).split(), spec.attachments
 
 
 def _amend(pool: Pool[State], project: Project, step: str, name: str, text: str) -> None:
