@@ -12,10 +12,10 @@ import typer
 from greensand.cli.errors import diagnosis
 from greensand.cli.output import console, print_json, say
 from greensand.cli.signals import Interrupted
-from greensand.cli.summary import summary
+from greensand.cli.summary import estimated, summary
 from greensand.orchestrator.reports import ci_formats, save
 from greensand.orchestrator.runtime.errors import InvalidInput, StorageError
-from greensand.orchestrator.stages.result import CheckResult, Result
+from greensand.orchestrator.stages.result import CheckResult, Estimate, Result
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Closing:
     junit: Path | None
     cobertura: Path | None
     is_run: bool = True
-    result: CheckResult = field(init=False)
+    result: CheckResult | Estimate = field(init=False)
     _streams: ExitStack = field(default_factory=ExitStack)
 
     def __enter__(self) -> Self:
@@ -40,6 +40,8 @@ class Closing:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> NoReturn:
         self._streams.close()
         result = self._after(error) if error else self.result
+        if isinstance(result, Estimate):
+            self._show(result)
         self._write_files(result)
         is_error = result.status in ("invalid", "provider_error", "sandbox_error")
         screen = console(stderr=self.as_json or is_error)
@@ -47,6 +49,13 @@ class Closing:
         if self.as_json:
             print_json(result)
         raise typer.Exit(error.exit_code if isinstance(error, Interrupted) else result.exit_code)
+
+    def _show(self, estimate: Estimate) -> NoReturn:
+        screen = console(stderr=self.as_json)
+        screen.print(estimated(estimate, "Estimate: nothing was spent", wrap=screen.file.isatty()))
+        if self.as_json:
+            print_json(estimate)
+        raise typer.Exit
 
     def _after(self, error: BaseException) -> CheckResult:
         status, reason = diagnosis(error)

@@ -7,6 +7,9 @@ from typer import Argument, BadParameter, Option
 
 RunFolder = Annotated[Path, Argument(metavar="DIR", help="The folder that `build` wrote.")]
 Out = Annotated[Path, Option("-o", "--out", metavar="DIR", help="A new folder for the project.")]
+OutUnlessEstimated = Annotated[
+    Path | None, Option("-o", "--out", metavar="DIR", help="A new folder for the project.")
+]
 
 Model = Annotated[
     str | None,
@@ -17,6 +20,10 @@ Tactics = Annotated[
     str | None, Option(metavar="KIND", help="How the model works: auto, tools, text or small.")
 ]
 
+EstimateOnly = Annotated[
+    bool, Option("--estimate", help="Only say what it may cost. It calls no model.")
+]
+Git = Annotated[bool, Option("--git", help="Commit a green run on a new branch. Never pushes.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Take the default for each question.")]
 
 MaxTokens = Annotated[str | None, Option(metavar="N", help="Tokens for the whole run, as in 500k.")]
@@ -83,3 +90,10 @@ def answers(entries: list[str]) -> dict[int, str]:
             raise BadParameter('give its number too, as in 2="In UTC"', param_hint="--answer")
         found[int(number)] = text
     return found
+
+
+def folder(out: Path | None, estimate: bool) -> Path:
+    """An estimate writes nothing, and so needs none."""
+    if out is None and not estimate:
+        raise BadParameter("name a new folder for the run", param_hint="'-o' / '--out'")
+    return out or Path()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from greensand import orchestrator
 from greensand.cli.output import console, say, styled
+from greensand.cli.summary import estimated
 from greensand.orchestrator.inputs.settings import Settings
 from greensand.orchestrator.inputs.text_files import unix_lines
 from greensand.orchestrator.reports import wording
@@ -84,6 +85,9 @@ def _ask_approval(out: Path, result: Result) -> Answer | None:
     paths = [(beside if beside.is_dir() else out / "docs") / name for name in _DOCUMENTS]
     for path in paths:
         _show(path)
+    if left := result.estimate:
+        title = "Estimate for the work that is left"
+        console(stderr=True).print(estimated(left, title, wrap=sys.stderr.isatty()))
     if not is_attended():
         return None
     say(f"Spent so far: {wording.spend(result.usage)}.", "bold")

@@ -14,7 +14,7 @@ def build(
         list[Path] | None, Argument(metavar="SPEC...", help="Files, folders, or - for stdin.")
     ] = None,
     *,
-    out: options.Out,
+    out: options.OutUnlessEstimated = None,
     idea: Annotated[str | None, Option(metavar="TEXT", help="One line in place of SPEC.")] = None,
     model: options.Model = None,
     api_base: options.ApiBase = None,
@@ -28,6 +28,8 @@ def build(
         bool, Option("--review", help="Stop for your approval before any code is paid for.")
     ] = False,
     yes: options.Yes = False,
+    git: options.Git = False,
+    estimate: options.EstimateOnly = False,
     tactics: options.Tactics = None,
     services: options.Services = None,
     env: options.Env = None,
@@ -55,6 +57,7 @@ def build(
     """
     if bool(specs) == (idea is not None):
         raise BadParameter("give either SPEC or --idea, and not both", param_hint="SPEC")
+    out = options.folder(out, estimate)
 
     from greensand import orchestrator
     from greensand.cli.closing import Closing
@@ -70,6 +73,7 @@ def build(
             tests=tests,
             from_project=from_project,
             review=review or None,
+            git=git or None,
             tactics=tactics,
             services=services or None,
             sandbox=options.sandbox(env, extras, system_packages, python),
@@ -84,7 +88,11 @@ def build(
         settings = asking(settings, yes)
         # Read here, where Ctrl-C can still end a wait on stdin.
         text = read_specs(specs) if specs else parse_spec(idea or "")
-        closing.result = attend(out, lambda watch: orchestrator.build(text, out, settings, watch))
+        closing.result = (
+            orchestrator.estimate(text, settings)
+            if estimate
+            else attend(out, lambda watch: orchestrator.build(text, out, settings, watch))
+        )
 
 
 def verify(
@@ -93,11 +101,13 @@ def verify(
     ],
     *,
     project: Annotated[Path, Option(metavar="DIR", help="The code. It is never written to.")],
-    out: options.Out,
+    out: options.OutUnlessEstimated = None,
     fix: Annotated[bool, Option("--fix", help="Hand the failures to the engineers.")] = False,
     base: Annotated[
         Path | None, Option(metavar="DIR", help="Take the record and its tests from this copy.")
     ] = None,
+    git: options.Git = False,
+    estimate: options.EstimateOnly = False,
     model: options.Model = None,
     api_base: options.ApiBase = None,
     tactics: options.Tactics = None,
@@ -126,6 +136,8 @@ def verify(
       greensand verify spec.md --project my-project -o verdict
       greensand verify spec.md --project my-project -o fixed --fix
     """
+    out = options.folder(out, estimate)
+
     from greensand import orchestrator
     from greensand.cli.closing import Closing
     from greensand.cli.watching import attend
@@ -136,6 +148,7 @@ def verify(
         settings = load_settings(
             model=model,
             api_base=api_base,
+            git=git or None,
             tactics=tactics,
             services=services or None,
             sandbox=options.sandbox(env, extras, system_packages, python),
@@ -148,6 +161,14 @@ def verify(
             max_retries=max_retries,
         )
         spec = read_specs(specs)
+        if estimate:
+            closing.result = orchestrator.estimate(
+                spec,
+                settings,
+                workflow="verify_and_fix" if fix else "verify",
+                project=base or project,
+            )
+            return
         closing.result = attend(
             out,
             lambda watch: orchestrator.verify(

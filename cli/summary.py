@@ -9,7 +9,7 @@ from rich.text import Text
 
 from greensand.cli.output import mark, styled
 from greensand.orchestrator.reports import wording
-from greensand.orchestrator.stages.result import CheckResult, Result, TracedCriterion
+from greensand.orchestrator.stages.result import CheckResult, Estimate, Result, TracedCriterion
 from greensand.roles.documents.questions import Question
 
 _MOST = 8
@@ -28,6 +28,17 @@ def summary(result: CheckResult, folder: Path, *, wrap: bool) -> RenderableType:
             | rows
             | _account(result, folder)
         )
+    return _labelled(verdict, rows, wrap)
+
+
+def estimated(estimate: Estimate, title: str, *, wrap: bool) -> RenderableType:
+    rows = {name: [styled(words)] for name, words in wording.ranges(estimate).items()}
+    rows["Rests on"] = [styled(line, "dim") for line in estimate.basis]
+    rows["Notes"] = [styled(line, "yellow") for line in estimate.notes]
+    return _labelled(styled(title, "bold"), rows, wrap)
+
+
+def _labelled(verdict: Text, rows: dict[str, list[Text]], wrap: bool) -> RenderableType:
     cells = [
         (Text(f"  {'' if index else label}".ljust(_LABEL + 1), "dim"), line)
         for label, lines in rows.items()
@@ -129,6 +140,9 @@ def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
         rows["Report"] = [styled(str(report))]
     if result.out and result.tests and (folder / "change.patch").is_file():
         rows["Patch"] = [styled(str(folder / "change.patch"))]
+    if made := result.git:
+        rows["Branch"] = [styled(f"{made.branch} at {made.commit[:8]}, not pushed")]
+        rows["Pull request"] = [styled(made.pull_request)]
     if result.next_step:
         rows["Next"] = [styled(result.next_step, "bold")]
     return rows

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from greensand.orchestrator.stages.result import Result
     from greensand.orchestrator.workflows.answers import answer
     from greensand.orchestrator.workflows.check import check
+    from greensand.orchestrator.workflows.estimating import estimate
 
 __all__ = [
     "Entry",
@@ -19,6 +20,7 @@ __all__ = [
     "build",
     "build_sync",
     "check",
+    "estimate",
     "replay",
     "resume",
     "verify",
@@ -30,6 +32,7 @@ _HOMES = {
     "Settings": "inputs.settings",
     "answer": "workflows.answers",
     "check": "workflows.check",
+    "estimate": "workflows.estimating",
 }
 
 

@@ -43,8 +43,10 @@ from greensand.orchestrator.stages.result import Result, Started, WorkflowName
 from greensand.orchestrator.stages.team import Team
 from greensand.orchestrator.workflows.alone import Alone
 from greensand.orchestrator.workflows.base import EXPECTED, status_of
+from greensand.orchestrator.workflows.branching import branch_point, committed
 from greensand.orchestrator.workflows.build import Build
 from greensand.orchestrator.workflows.earlier_run import Recording, last_start
+from greensand.orchestrator.workflows.estimating import with_estimate
 from greensand.orchestrator.workflows.finish import finish
 from greensand.orchestrator.workflows.verify import Verify, VerifyAndFix
 from greensand.roles.documents.proofs import Claimed
@@ -121,9 +123,12 @@ async def begin(
             else None
         )
         team = read_instructions(settings.team), load_roles(settings.team, workspace.root)
-        _claim(workspace)
+        _claim(workspace, *[".git"] * settings.git)
+        point = branch_point(workflow, workspace.root, settings) if settings.git else None
         opened = _open(workflow, workspace, settings, on_event, sandbox, start)
         async with opened as (journal, runner):
+            if point:
+                journal.append("orchestrator", "git", point)
             models = _gateway(settings, journal) if settings.model else NoModel(journal)
             run = _assemble(settings, journal, models, runner, start, *team)
             if tests:
@@ -133,7 +138,7 @@ async def begin(
             run.team.pool.publish(USER, "spec", spec)
             for sentence in spec.unread:
                 note(run.team.pool, sentence)
-            return await finish(run, workspace, journal, models, settings)
+            return await _finish_live(run, workspace, journal, models, settings)
     except _REFUSALS as error:
         return _refused(error, workspace)
 
@@ -190,7 +195,7 @@ async def resume(
                 run.team.pool.publish(USER, step, Amendment(text=changes.strip()))
             if approve:
                 run.team.pool.publish(USER, step, Approved())
-            return await finish(run, workspace, journal, models, settings)
+            return await _finish_live(run, workspace, journal, models, settings)
     except _REFUSALS as error:
         return _refused(error, workspace)
 
@@ -223,6 +228,18 @@ async def replay(
             )
     except _REFUSALS as error:
         return _refused(error, workspace)
+
+
+async def _finish_live(
+    run: Build, workspace: Workspace, journal: Journal, models: Models, settings: Settings
+) -> Result:
+    """With all that a replay leaves out."""
+
+    def amend(result: Result) -> Result:
+        result = with_estimate(result, run.project, settings)
+        return committed(result, journal.entries, run.project, workspace)
+
+    return await finish(run, workspace, journal, models, settings, amend)
 
 
 def _pinned(settings: Settings, model_is_optional: bool) -> Settings:
@@ -274,14 +291,14 @@ def _assemble(
     return workflow(team, Checker(project, pool, runner, settings))
 
 
-def _claim(workspace: Workspace) -> None:
+def _claim(workspace: Workspace, *but: str) -> None:
     """Take an empty folder, or one that holds only a run on which nothing was spent."""
     if workspace.journal.exists() and usage_of(read_journal(workspace.journal)).tokens:
         raise InvalidInput(
             f"{workspace.root} already holds a run. Go on with `greensand resume "
             f"{workspace.root}`, or give -o a new folder."
         )
-    workspace.require_no_other_files()
+    workspace.require_no_other_files(*but)
     if workspace.journal.exists():
         with Journal.open(workspace.journal):
             workspace.journal.unlink()

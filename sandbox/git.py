@@ -7,8 +7,15 @@ import subprocess
 from pathlib import Path
 
 _log = logging.getLogger(__name__)
-# A repository's own settings can name programs: a file monitor, or a way to fetch what it lacks.
-_SAFE = ("-c", "core.fsmonitor=", "-c", "protocol.allow=never")
+# A repository's settings can name programs: hooks, a file monitor, a way to fetch what it lacks.
+_SAFE = (
+    "-c",
+    f"core.hooksPath={os.devnull}",
+    "-c",
+    "core.fsmonitor=",
+    "-c",
+    "protocol.allow=never",
+)
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"}
 
 
@@ -47,12 +54,20 @@ def _entries(folder: Path, *options: str) -> list[str]:
     return _git(folder, "ls-files", "-z", *options).split("\0")[:-1]
 
 
+def command(folder: Path, *arguments: str) -> list[str]:
+    return ["git", *_SAFE, "-C", str(folder), *arguments]
+
+
+def environment() -> dict[str, str]:
+    """In a hook, GIT_DIR and its like point at the hook's repository."""
+    kept = {n: v for n, v in os.environ.items() if not n.startswith("GIT_") or "_CONFIG_" in n}
+    return kept | _OFFLINE
+
+
 def _git(folder: Path, *arguments: str) -> str:
-    # In a hook, GIT_DIR and its like point at the hook's repository.
-    kept = {n: v for n, v in os.environ.items() if not n.startswith("GIT_") or "_CONFIG" in n}
     done = subprocess.run(
-        ["git", *_SAFE, "-C", folder, *arguments],
-        env=kept | _OFFLINE,
+        command(folder, *arguments),
+        env=environment(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,

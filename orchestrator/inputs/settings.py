@@ -113,6 +113,8 @@ class Settings(BaseSettings, RuntimeSettings):
     tests: Path | None = None
     """The user's own tests, which no role can change."""
     from_project: Path | None = None
+    git: bool = False
+    """Commit a green run on a new branch."""
     review: bool = False
     ask: bool | None = None
     """Stop for answers to the product manager's questions. None: only a command at a terminal."""

@@ -16,6 +16,7 @@ _JUNIT_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped", "xfa
 _VERDICT, _CRITERION = "verdict", "\0"
 # GitHub drops a whole summary that is over 1 MiB.
 _SUMMARY_ROWS = 50
+_PULL_REQUEST = 60_000  # characters: GitHub refuses a longer one
 
 
 def junit(result: CheckResult) -> str:
@@ -156,7 +157,8 @@ def step_summary(result: CheckResult) -> str:
     icon = {"passed": "✅", "failed": "❌"}.get(result.status, "⚠️")
     measures = wording.measures(result)
     if isinstance(result, Result):
-        measures = {"Folder": result.out} | measures | {"Spend": wording.spend(result.usage)}
+        folder = {"Folder": result.out} if result.out else {}
+        measures = folder | measures | {"Spend": wording.spend(result.usage)}
     blocks = [
         f"### {icon} greensand: {wording.HEADLINES[result.status]}"
         + (f", {count}" if (count := wording.proved(result)) else ""),
@@ -183,10 +185,30 @@ def step_summary(result: CheckResult) -> str:
                 ["Disputed test", "Ruling", "Reason"],
                 [[r.test, r.decision, r.reason] for r in result.rulings],
             ),
+            _table(
+                ["Question", "Answer", "By"],
+                [
+                    [q.text, q.answer or "", "a person" if q.differs else "default"]
+                    for q in result.questions
+                    if q.answer
+                ],
+            ),
             f"Next: {_literal(result.next_step)}" if result.next_step else "",
         ]
     blocks.append(_table(["Note"], [[note] for note in result.notes]))
     return "\n\n".join(filter(None, blocks)) + "\n\n"
+
+
+def pull_request(result: Result) -> str:
+    """The step summary, with what was assumed and what was proved."""
+    proved = [[c.id, c.text, ", ".join(c.tests)] for c in result.criteria if c.state == "proved"]
+    blocks = [
+        step_summary(result.model_copy(update={"out": ""})).strip(),
+        _table(["Assumed"], [[line] for line in result.assumptions]),
+        _table(["Proved", "Criterion", "Tests"], proved),
+    ]
+    text = "\n\n".join(filter(None, blocks)) + "\n"
+    return text[: text.rfind("\n", 0, _PULL_REQUEST) + 1]
 
 
 def _why(criterion: TracedCriterion) -> str:

@@ -1,11 +1,21 @@
 """How the terminal, the page and the CI summary put figures and names, so that they agree."""
 
+import math
 import re
+from collections.abc import Callable
 
 from greensand.orchestrator.runtime.calls import Spend
 from greensand.orchestrator.runtime.phrases import count as count
 from greensand.orchestrator.runtime.phrases import percent as percent
-from greensand.orchestrator.stages.result import Breach, CheckResult, Result, Status, counted
+from greensand.orchestrator.stages.result import (
+    Breach,
+    CheckResult,
+    Estimate,
+    Range,
+    Result,
+    Status,
+    counted,
+)
 from greensand.sandbox.results import TestCounts
 
 HEADLINES: dict[Status, str] = {
@@ -69,6 +79,22 @@ def tally(tests: TestCounts) -> str:
 
 def spend(usage: Spend) -> str:
     return f"{count(usage.tokens, 'token')}, {count(usage.calls, 'call')}, {money(usage.cost_usd)}"
+
+
+def ranges(estimate: Estimate) -> dict[str, str]:
+    def spread(of: Range | None, words: Callable[[float], str]) -> str:
+        if of is None or not of.high:
+            return "none" if of else "unknown"
+        return f"{words(of.low)} to {words(of.high)}, likely {words(of.likely)}"
+
+    def roughly(seconds: float) -> str:
+        return f"{seconds / 3600:.1f}h" if seconds >= 5400 else f"{math.ceil(seconds / 60)}m"
+
+    return {
+        "Tokens": spread(estimate.tokens, "{:,.0f}".format),
+        "Cost": spread(estimate.cost_usd, money),
+        "Time": spread(estimate.seconds, roughly),
+    }
 
 
 def measures(result: CheckResult) -> dict[str, str]:

@@ -98,6 +98,36 @@ def counted(criteria: Sequence[TracedCriterion]) -> str:
     return ", ".join([f"{states['proved']} of {len(criteria)} {noun} proved", *rest])
 
 
+class Commit(Record):
+    """What `--git` made."""
+
+    branch: str
+    commit: str
+    title: str
+    pull_request: str
+    """The file that holds the text for one."""
+
+
+class Range(Record):
+    low: float
+    likely: float
+    high: float
+
+
+class Estimate(Record):
+    """What a run may take. It comes from the spec's size and past runs, and from no model."""
+
+    format: int = 1
+    tactics: str = ""
+    tokens: Range
+    cost_usd: Range | None = None
+    """None where a price is unknown."""
+    seconds: Range | None = None
+    basis: tuple[str, ...] = ()
+    """What it rests on."""
+    notes: tuple[str, ...] = ()
+
+
 class CheckResult(Record):
     """The verdict on a project."""
 
@@ -137,6 +167,9 @@ class Result(CheckResult):
     packages: tuple[str, ...] = ()
     """Those that wait for a person's leave."""
     questions: tuple[Question, ...] = ()
+    git: Commit | None = None
+    estimate: Estimate | None = None
+    """At a review of the plan, for the work that is left."""
     next_step: str = ""
     """The command that goes on from here, if there is one."""
     diverged: bool | None = None

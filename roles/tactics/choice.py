@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from greensand.roles.context import Context
-from greensand.roles.tactics.base import Preferences, Tactics
+from greensand.roles.tactics.base import Preferences, Tactics, TacticsName
 from greensand.roles.tactics.text.capable import Text
 from greensand.roles.tactics.text.small import Small
 from greensand.roles.tactics.tools.tactics import Tools
@@ -14,11 +14,15 @@ from greensand.sandbox.errors import ProjectError
 _TOOLS_WINDOW = 32_000
 
 
+def tactics_for(wanted: TacticsName, small: bool, calls_tools: bool, window: int) -> TacticsName:
+    if wanted != "auto":
+        return wanted
+    return "small" if small else "tools" if calls_tools and window >= _TOOLS_WINDOW else "text"
+
+
 def choose_tactics(context: Context, preferences: Preferences, logbook: Logbook) -> Tactics:
-    model, kind, explores = context.model, preferences.tactics, bool(context.existing)
-    if kind == "auto":
-        able = model.calls_tools and model.window >= _TOOLS_WINDOW
-        kind = "small" if model.small else "tools" if able else "text"
+    model, explores = context.model, bool(context.existing)
+    kind = tactics_for(preferences.tactics, model.small, model.calls_tools, model.window)
     if kind == "tools":
         # A model that takes a step over works in its own way, whatever the first was told to.
         again = partial(

@@ -35,13 +35,13 @@ class Workspace:
             "or start one with that command."
         )
 
-    def require_no_other_files(self) -> None:
+    def require_no_other_files(self, *but: str) -> None:
         if self.root.exists() and not self.root.is_dir():
             raise InvalidInput(f"{self.root} is a file. Give -o a new or empty folder.")
         self.load()
         for file in self.root.rglob("*"):
             path = file.relative_to(self.root).as_posix()
-            ours = path.startswith(f"{STATE}/") or self._is_as_written(path)
+            ours = path.partition("/")[0] in (STATE, *but) or self._is_as_written(path)
             if not ours and (file.is_symlink() or not file.is_dir()):
                 raise InvalidInput(
                     f"{self.root} already holds {path}, and nothing is overwritten. "
