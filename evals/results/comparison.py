@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from greensand.evals.results.records import FORMAT
-from greensand.evals.results.statistics import Estimate, paired_difference, rate, sign_test
+from greensand.evals.results.statistics import Statistic, paired_difference, rate, sign_test
 from greensand.evals.results.summary import Cost, Summary, Tally, summarize
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.roles.message import Record
@@ -12,7 +12,7 @@ from greensand.roles.message import Record
 class Side(Record):
     summary: Summary
     """The whole evaluation. The other fields cover the shared tasks alone."""
-    pass_rate: Estimate
+    pass_rate: Statistic
     per_sample: Cost
 
 
@@ -28,7 +28,7 @@ class Comparison(Record):
     first: Side
     second: Side
     tasks: int
-    difference: Estimate
+    difference: Statistic
     """The second's pass@1 less the first's."""
     p_value: float
     gained: tuple[Flip, ...]

@@ -8,7 +8,7 @@ from greensand.roles.message import Record
 _Z = 1.959963984540054
 
 
-class Estimate(Record):
+class Statistic(Record):
     value: float
     low: float
     high: float
@@ -19,7 +19,7 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
     return 1 - comb(samples - passed, k) / comb(samples, k)
 
 
-def rate(scores: Sequence[float]) -> Estimate:
+def rate(scores: Sequence[float]) -> Statistic:
     """The mean of scores from 0 to 1, with Wilson's interval.
 
     No scores vary more than all-or-nothing ones, so for fractions the interval errs on the
@@ -30,12 +30,12 @@ def rate(scores: Sequence[float]) -> Estimate:
     shrink = 1 + _Z**2 / n
     centre = (mean + _Z**2 / (2 * n)) / shrink
     half = _Z * sqrt(mean * (1 - mean) / n + (_Z / (2 * n)) ** 2) / shrink
-    return Estimate(
+    return Statistic(
         value=mean, low=min(mean, max(0, centre - half)), high=max(mean, min(1, centre + half))
     )
 
 
-def paired_difference(differences: Sequence[float]) -> Estimate:
+def paired_difference(differences: Sequence[float]) -> Statistic:
     """The mean of differences from -1 to 1, with Bonett and Price's interval.
 
     It adds one win and one loss, which keeps the interval honest when few tasks differ.
@@ -45,7 +45,7 @@ def paired_difference(differences: Sequence[float]) -> Estimate:
     n = len(padded)
     centre = fsum(padded) / n
     half = _Z * sqrt(fsum((value - centre) ** 2 for value in padded)) / n
-    return Estimate(value=mean, low=max(-1, centre - half), high=min(1, centre + half))
+    return Statistic(value=mean, low=max(-1, centre - half), high=min(1, centre + half))
 
 
 def sign_test(wins: int, losses: int) -> float:

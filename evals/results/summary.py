@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from greensand.evals.results.records import FORMAT, UNFINISHED, Manifest, Row
-from greensand.evals.results.statistics import Estimate, pass_at_k, rate
+from greensand.evals.results.statistics import Statistic, pass_at_k, rate
 from greensand.evals.results.store import read_manifest, read_rows
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.roles.message import Record
@@ -45,13 +45,13 @@ class Summary(Record):
     """All that were planned. One without a verdict counts as not passed."""
     passed: int
     outcomes: dict[str, int]
-    pass_at_k: dict[int, Estimate]
+    pass_at_k: dict[int, Statistic]
     tests_passed: int
     tests: int
     """The hidden tests of all samples that were run, where they are counted one by one."""
     greens: int
     false_greens: int
-    false_green_rate: Estimate | None
+    false_green_rate: Statistic | None
     """Of the samples that the strategy called passed, the share that the hidden tests failed."""
     calls: int
     spent: Cost

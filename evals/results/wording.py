@@ -1,11 +1,11 @@
 """The figures in words, for the terminal and the page alike."""
 
 from greensand.evals.results.comparison import Comparison
-from greensand.evals.results.statistics import Estimate
+from greensand.evals.results.statistics import Statistic
 from greensand.evals.results.summary import Cost, Summary
 
 
-def percent(estimate: Estimate) -> str:
+def percent(estimate: Statistic) -> str:
     return f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"
 
 
