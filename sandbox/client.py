@@ -66,7 +66,8 @@ class Sandbox:
         """Test, lint and measure a folder, or a mapping of paths to contents."""
         started, options = time.monotonic(), options or CheckOptions()
         files, environment = await self._jobs.ready(project, options)
-        runs = 1 + options.reruns + 2 * bool(options.mutants) + (options.smoke is not None)
+        # What fails under coverage may be run three more times.
+        runs = 4 + options.reruns + 2 * bool(options.mutants) + (options.smoke is not None)
         runs += 7 * bool(options.aims)
         reply = await self._jobs.do(
             environment.image, environment.job, files, runs * options.timeout
@@ -86,11 +87,12 @@ class Sandbox:
         *,
         packages: Sequence[str] = (),
         timeout: float = 60,
+        toolchain: str = "",
     ) -> CommandResult:
         """Run one command in the project's folder, with no shell and no input."""
         require_words(command)
         require_positive(timeout)
-        options = CheckOptions(packages=_listed(packages))
+        options = CheckOptions(packages=_listed(packages), toolchain=toolchain)
         files, environment = await self._jobs.ready(project, options)
         job = {**environment.job, "command": list(command), "timeout": timeout}
         reply = await self._jobs.do(environment.image, job, files, timeout)
@@ -122,9 +124,19 @@ class Sandbox:
             self._jobs, project, command, console, options or CheckOptions(), ports
         )
 
-    async def prepare(self, packages: Sequence[str]) -> None:
+    async def lock(self, project: Project, options: CheckOptions | None = None) -> dict[str, str]:
+        """The lock file for the project's manifest, by its path, if it is new or changed.
+
+        It keeps the versions that a check with these options gets, and names no mirror.
+        """
+        options = options or CheckOptions()
+        files, environment = await self._jobs.ready(project, options)
+        toolchain = toolchains.choose(files, options.toolchain)
+        return await toolchain.lock(self._jobs, files, environment)
+
+    async def prepare(self, packages: Sequence[str], toolchain: str = "") -> None:
         """Make the packages ready for later jobs, or raise PackageError."""
-        self._jobs.pool.start_ahead(await self._image_with(packages))
+        self._jobs.pool.start_ahead(await self._image_with(packages, toolchain))
 
     async def run_programs(
         self,
@@ -156,8 +168,9 @@ class Sandbox:
             raise RuntimeError("Use the Sandbox inside `async with`.")
         return self._open
 
-    async def _image_with(self, packages: Sequence[str]) -> str:
-        return (await self._jobs.ready({}, CheckOptions(packages=_listed(packages))))[1].image
+    async def _image_with(self, packages: Sequence[str], toolchain: str = "") -> str:
+        options = CheckOptions(packages=_listed(packages), toolchain=toolchain)
+        return (await self._jobs.ready({}, options))[1].image
 
 
 def _listed(packages: Sequence[str]) -> tuple[str, ...]:

@@ -22,5 +22,5 @@ class PackageError(ProjectError):
 
     def blames(self, name: str) -> bool:
         """Whether the resolver's own account names this package."""
-        named = re.findall(r"[\w.-]*\w", str(self).partition("uv says:")[2])
+        named = re.findall(r"(?:@[\w.-]+/)?[\w.-]*\w", str(self).partition(" says:")[2])
         return canonicalize_name(name) in map(canonicalize_name, named)

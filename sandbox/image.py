@@ -20,16 +20,17 @@ from greensand.sandbox.settings import SandboxSettings
 from greensand.sandbox.toolchains import Toolchain
 
 _SOURCES = Path(greensand.images.__file__).parent
+_SHARED = "supervisor"
 _CACHES = "__pycache__"
 
 
 def build_image(settings: SandboxSettings | None = None, from_debian: bool = False) -> str:
-    """Build the image, whether or not it exists, and return its tag."""
+    """Build the default toolchain's image, whether or not it exists, and return its tag."""
     settings, toolchain = settings or SandboxSettings(), toolchains.choose()
     if from_debian and settings.image:
         raise SandboxError("--from-debian and the `image` setting both choose the base. Drop one.")
     engine, base = connect(settings), toolchain.base(settings)
-    with contextlib.closing(engine.api), images.building(engine):
+    with contextlib.closing(engine.api), images.building(engine, toolchain.name):
         if from_debian and not debian.is_current(engine, base.from_debian):
             debian.bootstrap(engine, base.from_debian, base.debian_packages)
         name = base.from_debian if from_debian else _fetch_base(engine, settings, toolchain)
@@ -54,7 +55,7 @@ def ensure_image(
     toolchain = toolchain or toolchains.choose()
     if image := images.find(engine, _tag(engine, settings, toolchain, packages)):
         return image
-    with images.building(engine, " ".join(["image", *packages])):
+    with images.building(engine, " ".join([toolchain.name, *packages])):
         found = images.find(engine, _tag(engine, settings, toolchain, packages))
         if found:
             return found
@@ -63,8 +64,9 @@ def ensure_image(
 
 
 @functools.cache
-def sources_hash() -> str:
-    paths = [path for path in _SOURCES.glob("[!.]*/**/*") if _CACHES not in path.parts]
+def sources_hash(toolchain: str) -> str:
+    found = [path for part in (_SHARED, toolchain) for path in (_SOURCES / part).rglob("*")]
+    paths = [path for path in found if _CACHES not in path.parts]
     return images.digest(*(path.read_text("utf-8") for path in sorted(paths) if path.is_file()))
 
 
@@ -73,7 +75,7 @@ def _tag(
 ) -> str:
     name = toolchain.base(settings).name
     own = settings.image and (images.inspect(engine, name) or {}).get("Id")
-    return f"greensand:{images.digest(sources_hash(), toolchain.name, own or name, *packages)}"
+    return f"greensand:{images.digest(sources_hash(toolchain.name), own or name, *packages)}"
 
 
 def _build(
@@ -87,11 +89,13 @@ def _build(
         base = system.with_packages(engine, settings, base, packages)
     with tempfile.TemporaryDirectory() as folder:
         context, ignore = Path(folder), shutil.ignore_patterns(_CACHES)
-        for part in ("supervisor", toolchain.name):
+        for part in (_SHARED, toolchain.name):
             shutil.copytree(_SOURCES / part, context / "runner" / part, ignore=ignore)
         shutil.copy(greensand.images.__file__, context / "runner")
         shutil.copy(_SOURCES / toolchain.name / "Dockerfile", context)
-        labels = toolchain.equip(engine, base, context) | {images.LABEL: sources_hash()}
+        labels = toolchain.equip(engine, base, context) | {
+            images.LABEL: sources_hash(toolchain.name)
+        }
         tag = _tag(engine, settings, toolchain, packages)
         return images.build(engine, context, tag, base, labels)
 

@@ -53,7 +53,8 @@ class Jobs:
         """A project's files, and what its jobs run in."""
         files, modes = await asyncio.to_thread(load, project)
         folder = None if isinstance(project, Mapping) else Path(project)
-        return files, await choose(files).environment(self, files, options, modes, folder)
+        toolchain = choose(files, options.toolchain)
+        return files, await toolchain.environment(self, files, options, modes, folder)
 
     async def do(
         self, tag: str, job: Mapping[str, Any], files: Mapping[str, bytes], seconds: float

@@ -92,7 +92,8 @@ def _unwanted(engine: Engine, found: dict[str, Any], packages: bool) -> list[str
     if not tags:
         return [found["Id"]] if engine.age(found) > _SETTLING_SECONDS else []
     short = [tag.rpartition("/")[2] for tag in tags]
-    outdated = found["Labels"][LABEL] != image.sources_hash()
+    current = [image.sources_hash(kind.name) for kind in toolchains.kinds()]
+    outdated = found["Labels"][LABEL] not in current
     kinds = ("greensand:", LAYERS) if outdated else (LAYERS,) if packages else ()
     return tags if all(name.startswith(kinds) for name in short) else []
 

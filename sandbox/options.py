@@ -36,6 +36,8 @@ class ProjectWishes(ProjectNeeds):
 class CheckOptions(ProjectWishes):
     """The defaults check a project as its plain test command would."""
 
+    toolchain: str = ""
+    """`python` or `node`. Empty chooses by the project's files."""
     timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
     """Seconds for one run of the tests."""
     test_timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)
@@ -51,13 +53,13 @@ class CheckOptions(ProjectWishes):
     lint: bool = True
     coverage: bool = True
     source: tuple[str, ...] | None = None
-    """Files that coverage and mutants are about. None means all Python outside the tests."""
+    """Files that coverage and mutants are about. None means all code outside the tests."""
     lines: dict[str, tuple[int, ...]] | None = None
     """Narrows coverage and mutants to these lines of these files."""
     tidy: tuple[str, ...] = ()
-    """Files that ruff fixes safely and formats before the tests run."""
+    """Files that are fixed safely and formatted before the tests run."""
     strict: bool = False
-    """Ignore `# pragma: no cover` and `# noqa`."""
+    """Ignore comments that silence coverage, lint or types, and write no snapshot."""
     guard_equality: bool = False
     """Fail a test whose comparison held only because the code's object equals everything."""
     reruns: int = Field(default=0, ge=0)
@@ -66,7 +68,7 @@ class CheckOptions(ProjectWishes):
     """The most faults to plant, if all tests pass. The choice is the same each time."""
     aims: tuple[Aim, ...] = ()
     smoke: tuple[str, ...] | None = None
-    """Install the project's wheel alone, then run this command elsewhere. () only installs."""
+    """Install the project's package alone, then run this command elsewhere. () only installs."""
     screenshots: bool = False
     """Bring back the PNG files that the tests or a command leave."""
     traffic: bool = False

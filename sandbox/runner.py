@@ -41,11 +41,15 @@ class Runner(Protocol):
         *,
         packages: Sequence[str] = (),
         timeout: float = 60,
+        toolchain: str = "",
     ) -> CommandResult: ...
 
     def shell(
         self, project: Files, options: CheckOptions | None = None
     ) -> AbstractAsyncContextManager[Shell]: ...
 
-    async def prepare(self, packages: Sequence[str]) -> None:
+    async def lock(self, project: Files, options: CheckOptions | None = None) -> dict[str, str]:
+        """The lock file for the project's manifest, if it is new or changed."""
+
+    async def prepare(self, packages: Sequence[str], toolchain: str = "") -> None:
         """Make the packages ready for later jobs, or raise PackageError."""

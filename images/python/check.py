@@ -1,6 +1,6 @@
 """A check from start to end: tidy, lint, test, measure, rerun, plant faults, install."""
 
-from ..supervisor import screenshots, traffic
+from ..supervisor import screenshots, suites, traffic
 from ..supervisor.wire import Json
 from . import lint, venv
 from .measure import Measurement, is_test
@@ -37,41 +37,30 @@ def check(project: PythonCopy, job: Json) -> Json:
         report["traffic"] = traffic.take(project)
     if options["screenshots"]:
         report["screenshots"] = screenshots.Collector(project).take()
-    report["incomplete"] = first.incomplete
-    if strict and (changed := project.changed(python)):
-        report["incomplete"] = f"The run changed the project's own {', '.join(changed[:5])}."
+    changed = project.changed(python) if strict else []
+    report["incomplete"] = suites.changed_itself(changed) or first.incomplete
     if trace:
         coverage = measured.report()
         report["coverage"] = coverage if options["coverage"] else None
     if trace and not strict and (plain := _untraced(project, first, base, limits)):
-        names = ", ".join(_differences(first, plain)[:5])
+        names = ", ".join(suites.differences(first, plain)[:5])
         report["warnings"].append(f"These failed under coverage, and pass without it: {names}.")
         first, report["incomplete"] = plain, plain.incomplete
     report |= {"tests": list(first.results.values()), "output": first.output}
 
-    flaky: dict[str, None] = {}
-    for number in range(0 if report["incomplete"] else options["reruns"]):
+    def again(reverse: bool) -> SuiteRun:
         project.restore()
         # A fork shares PID 1's hash seed, so it would hide tests that depend on a set's order.
-        again = SuiteRun(base | {"reverse": number == 0, "afresh": True}, *limits).run()
-        flaky |= dict.fromkeys(_differences(first, again))
-        if again.incomplete:
-            report["incomplete"] = f"In a rerun: {again.incomplete}"
-            break
-    report["flaky"] = list(flaky)
+        return SuiteRun(base | {"reverse": reverse, "afresh": True}, *limits).run()
 
-    outcomes = {result["outcome"] for result in first.results.values()}
-    green = "passed" in outcomes and not outcomes & {"failed", "error"}
-    if options["mutants"] and green and not flaky and not report["incomplete"]:
-        from . import mutation
+    suites.rerun(report, first, options, again)
+    if plants:
+        from ..supervisor import mutation, proofs
+        from .planter import PythonPlanter
 
-        report["mutants"], warnings = mutation.probe(project, measured, first, base, options)
-        report["warnings"] += warnings
-    if options["aims"] and not report["incomplete"]:
-        from . import proofs
-
-        report["plantings"], warnings = proofs.prove(project, measured, first, base, options)
-        report["warnings"] += warnings
+        planter = PythonPlanter(project, measured, base)
+        mutation.probe(report, project, planter, first, options)
+        proofs.prove(report, project, planter, first, options)
     if "wheel" in job:
         from .smoke import smoke
 
@@ -96,17 +85,3 @@ def _untraced(
         if not any(run.results.get(name, {}).get("outcome") == "passed" for name in failed):
             return None
     return run
-
-
-def _differences(first: SuiteRun, again: SuiteRun) -> list[str]:
-    """A test with a random id cannot be compared, so it counts only if it newly fails."""
-    return [
-        name
-        for name, result in again.results.items()
-        if result.get("exception") != "not run"
-        and (
-            result["outcome"] != first.results[name]["outcome"]
-            if name in first.results
-            else result["outcome"] in ("failed", "error")
-        )
-    ]

@@ -57,10 +57,6 @@ def dumped_frames(output: str) -> list[Json]:
     ]
 
 
-def missing(name: str) -> Json:
-    return {"id": name, "outcome": "error", "exception": "not found", "message": "No such test."}
-
-
 def is_the_runners(error: BaseException) -> bool:
     """Whether our own code raised it, or a library that ours had called."""
     paths = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]

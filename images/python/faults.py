@@ -6,7 +6,9 @@ import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+from ..supervisor.planting import Fault
 
 _SWAPS: dict[type[ast.AST], tuple[bytes, bytes]] = {
     ast.Add: (rb"\+", b"-"),
@@ -39,21 +41,6 @@ _NUDGE = f'__import__("{__package__}.nudge", fromlist="_").nudge'.encode()
 _Edit = tuple[int, int, bytes]
 
 
-class Fault(NamedTuple):
-    path: str
-    line: int
-    statement: range
-    """The lines of which one must run for the fault to matter."""
-    start: int
-    end: int
-    text: bytes
-    about: bytes = b""
-    """Its line, and the head of the definition around it."""
-
-    def plant(self, source: bytes) -> bytes:
-        return source[: self.start] + self.text + source[self.end :]
-
-
 def parse(source: bytes) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -81,9 +68,8 @@ def compiles(source: bytes) -> bool:
         return False
 
 
-def shown(fault: Fault, planted: bytes) -> str:
-    line = planted.splitlines()[fault.line - 1]
-    return line.replace(_NUDGE, b"a_wrong_value_for").decode(errors="replace")[:300]
+def shown(line: bytes) -> bytes:
+    return line.replace(_NUDGE, b"a_wrong_value_for")
 
 
 class _Finder:

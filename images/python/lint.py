@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..supervisor.output import clip
 from ..supervisor.paths import PROJECT
+from ..supervisor.suites import listed_findings
 from ..supervisor.wire import Json
 from .measure import is_test
 from .paths import TOOLS
@@ -16,7 +17,6 @@ from .project import PythonCopy
 
 _DEFECTS = ("E9", "F50", "F63", "F7", "F82")
 _MAKES_NAMES = re.compile(rb"(?<![\w.])(exec|globals)\(")  # As in many a setup.py.
-_MAX_FINDINGS = 2_000
 _TARGET = f"--target-version=py3{sys.version_info.minor}"
 _REPORT = ("check", "--output-format=json", "--no-fix", "--no-fix-only", "--exit-zero")
 
@@ -61,15 +61,14 @@ def lint(project: PythonCopy, *, strict: bool) -> tuple[list[Json], list[str]]:
     if strict:
         everywhere = ("--isolated", "--no-respect-gitignore", "--config=exclude=[]", _TARGET)
         runs.append(_ruff(*_REPORT, *flags, *everywhere, f"--select={','.join(_DEFECTS)}", "."))
-    found = {}
+    found = []
     for run in runs:
         for finding in _findings(run):
             if not strict and finding["code"].startswith("F82"):
                 finding["defect"] = not _MAKES_NAMES.search(project.files.get(finding["path"], b""))
-            found[not finding["defect"], *finding.values()] = finding
-    if len(found) > _MAX_FINDINGS:
-        warnings.append(f"Only {_MAX_FINDINGS:,} of {len(found):,} lint findings are listed.")
-    return [found[key] for key in sorted(found)[:_MAX_FINDINGS]], warnings
+            found.append(finding)
+    kept, too_many = listed_findings(found)
+    return kept, warnings + too_many
 
 
 def _findings(run: subprocess.CompletedProcess[str]) -> list[Json]:

@@ -19,6 +19,7 @@ from coverage.results import analysis_from_file_reporter
 
 from ..supervisor.paths import PROJECT
 from ..supervisor.project import read
+from ..supervisor.suites import coverage
 from ..supervisor.wire import Json
 from . import tracing
 from .paths import PACKAGES, TRACES
@@ -103,14 +104,7 @@ class Measurement:
     def report(self) -> Json:
         self.parse()
         arcs = self._read()
-        files, covered, total = {}, 0, 0
-        for path in self.measured:
-            entry = self._analyse(path, arcs[path])
-            done = len(entry["executed"]) + len(entry["executed_branches"])
-            possible = done + len(entry["missing"]) + len(entry["missing_branches"])
-            files[path] = entry | {"percent": 100 * done / possible if possible else 100}
-            covered, total = covered + done, total + possible
-        return {"percent": 100 * covered / total if total else 100, "files": files}
+        return coverage({path: self._analyse(path, arcs[path]) for path in self.measured})
 
     def _configure(self, strict: bool) -> list[str]:
         """Take only the project's exclusions: its coverage plugins must not load in PID 1."""

@@ -18,6 +18,7 @@ from _pytest.reports import CollectReport
 
 from ..supervisor.output import clip
 from ..supervisor.process import Channel
+from ..supervisor.suites import missing
 from ..supervisor.wire import Json
 from . import failures, observing, tracing
 
@@ -205,7 +206,7 @@ class Recorder:
                 unused -= names
         for name in sorted(unused):
             if not _enclosing(name) & {*self._broken, *self._done}:
-                self._channel.send("result", failures.missing(name))
+                self._channel.send("result", missing(name))
         return chosen
 
 

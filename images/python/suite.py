@@ -10,15 +10,13 @@ from typing import Any
 from ..supervisor import limits
 from ..supervisor.output import clip
 from ..supervisor.process import STOP, Child, RunnerCrashed
+from ..supervisor.suites import DETAILED_FAILURES, IMPORT_SECONDS, TAMPERED, TIME_RAN_OUT, missing
 from ..supervisor.wire import Json
 from . import capture, failures, starting
 from .project import PythonCopy
 
-_DETAILED_FAILURES = 500
-_TIME_RAN_OUT = "Time ran out"
 _REPORT = "That says nothing about the code. Please report it, with this:"
 _GRACE_SECONDS = 1.0
-_IMPORT_SECONDS = 10.0  # A short limit for one test must not stop the import of a large package.
 
 
 def plan(project: PythonCopy, options: Json) -> Json:
@@ -63,7 +61,7 @@ class SuiteRun:
     def run(self, meanwhile: Callable[[], object] = lambda: None) -> "SuiteRun":
         started = time.monotonic()
         paths = list(dict.fromkeys(name.partition("::")[0] for name in self._plan["select"]))
-        self.results = {path: failures.missing(path) for path in paths if not os.path.exists(path)}
+        self.results = {path: missing(path) for path in paths if not os.path.exists(path)}
         found = [os.path.abspath(path) for path in paths if path not in self.results]
         if found or not paths:
             while self._attempt(found, started + self._timeout, meanwhile):
@@ -100,7 +98,7 @@ class SuiteRun:
                     result.get("output", "") + str(child.sections[section]), 4_000
                 )
         if child.tampered:
-            self.incomplete = "The record of the tests was written to by other code, or too large."
+            self.incomplete = TAMPERED
         return resume
 
     def _watch(self, child: Child, deadline: float) -> str:
@@ -110,9 +108,9 @@ class SuiteRun:
             self._take(child.listen())
             capture.trim()
             if time.monotonic() > deadline:
-                late = f"{_TIME_RAN_OUT} after {self._timeout:g} s"
+                late = f"{TIME_RAN_OUT} after {self._timeout:g} s"
             elif self._active and (limit := self._test_timeout):
-                limit = limit if self._active[0] == "test" else max(limit, _IMPORT_SECONDS)
+                limit = limit if self._active[0] == "test" else max(limit, IMPORT_SECONDS)
                 late = f"It was stopped after {limit:g} s" if self._clock.exceeds(limit) else ""
         if late and child.status is None:
             active, grace = self._active, time.monotonic() + _GRACE_SECONDS
@@ -156,7 +154,7 @@ class SuiteRun:
             message = f"{result.get('exception')}: {result.get('message')}"
             result |= {"exception": limit, "message": f"It hit the sandbox's {limit}. {message}"}
         self._failures += 1
-        if self._failures <= _DETAILED_FAILURES:
+        if self._failures <= DETAILED_FAILURES:
             self._sections[result["id"]] = self._section
         else:
             result |= {"traceback": "", "message": result.get("message", "")[:200], "frames": []}
@@ -197,13 +195,13 @@ class SuiteRun:
         result = {"id": name, "outcome": outcome, "exception": cause}
         result |= {"message": f"{message} while {doing}.", "output": self._left}
         self._keep(result | {"frames": failures.dumped_frames(printed)} | self._stuck)
-        if late.startswith(_TIME_RAN_OUT):
+        if late.startswith(TIME_RAN_OUT):
             self.incomplete = f"{late}, in {name}."
         return self._collected is None or not self.results.keys() >= set(self._collected)
 
     def _account_for_the_rest(self) -> None:
         absent = [name for name in self._collected or () if name not in self.results]
-        late = self.incomplete.startswith(_TIME_RAN_OUT)
+        late = self.incomplete.startswith(TIME_RAN_OUT)
         for name in absent:
             self.results[name] = {
                 "id": name,

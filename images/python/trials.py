@@ -4,27 +4,19 @@ import contextlib
 import json
 import os
 import signal
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 from ..supervisor import launch, limits, services
+from ..supervisor.planting import Trial, fails
 from ..supervisor.process import Child
+from ..supervisor.suites import missing
 from ..supervisor.wire import Json
 from . import capture, starting
-from .failures import missing
 from .measure import is_test
 from .paths import NEXT_TRIAL
 from .project import PythonCopy
-
-
-@dataclass(frozen=True)
-class Trial:
-    tests: Sequence[str]
-    limit: float
-    path: str = ""
-    text: bytes = b""
 
 
 class Trials:
@@ -48,13 +40,9 @@ class Trials:
         for forks in (False,) if self._plan["before"] else (True, False):
             self.close()
             self._forks = forks
-            if not self.failure(control):
+            if not fails(self, control):
                 return True
         return False
-
-    def failure(self, trial: Trial) -> Json | None:
-        with contextlib.closing(self.failures(trial)) as failures:
-            return next(failures, None)
 
     def failures(self, trial: Trial) -> Generator[Json, None, None]:
         """Each test that does not pass, as it ends. A crash or a hang has no `id`."""

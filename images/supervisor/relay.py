@@ -19,9 +19,9 @@ _numbers = itertools.count()
 _waiting: dict[int, "queue.SimpleQueue[tuple[Json, bytes]]"] = {}
 
 
-def start() -> str:
+def start(port: int = 0) -> str:
     """The relay's address. From now on the stream's input is the relay's."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+    server = ThreadingHTTPServer(("127.0.0.1", port), _Handler, bind_and_activate=False)
     server.request_queue_size = 128
     server.server_bind()
     server.server_activate()

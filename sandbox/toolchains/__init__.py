@@ -51,10 +51,14 @@ class Environment:
 
 class Toolchain(Protocol):
     name: str
+    manifests: Sequence[str]
+    """Files at a project's root that declare it."""
     trial: Mapping[str, str]
     """A project with one test, which passes."""
 
     def is_source(self, path: str) -> bool: ...
+
+    def is_test(self, path: str) -> bool: ...
 
     def base(self, settings: SandboxSettings) -> BaseImage: ...
 
@@ -74,17 +78,41 @@ class Toolchain(Protocol):
     ) -> Environment:
         """What this project's jobs run in. `folder` is where it was read from, if anywhere."""
 
+    async def lock(
+        self, jobs: Jobs, files: Mapping[str, bytes], environment: Environment
+    ) -> dict[str, str]:
+        """The lock file that a delivered project should have, if it is new or changed."""
+
     def preloaded(self, packages: Sequence[str]) -> list[str]:
         """Those of the packages that a batch of programs may load once for all."""
 
 
-def choose(paths: Iterable[str] = ()) -> Toolchain:
-    """The toolchain that owns most of these files."""
-    names = list(paths)
-    return max(_kinds(), key=lambda kind: (sum(map(kind.is_source, names)), kind.name == _DEFAULT))
+def choose(paths: Iterable[str] = (), name: str = "") -> Toolchain:
+    """The toolchain of this name, or else the one whose project these files are.
+
+    Counting files would give a site's server away to its scripts, so ties go to the default.
+    """
+    if name and name not in (names := [kind.name for kind in kinds()]):
+        raise ValueError(f"There is no toolchain {name!r}. Choose {' or '.join(names)}.")
+    files = set(paths)
+
+    def claim(kind: Toolchain) -> tuple[bool, ...]:
+        is_declared = bool(files.intersection(kind.manifests))
+        has_tests, has_source = (any(map(f, files)) for f in (kind.is_test, kind.is_source))
+        is_whole = is_declared and has_source
+        return (
+            kind.name == name,
+            has_tests,
+            is_whole,
+            has_source,
+            is_declared,
+            kind.name == _DEFAULT,
+        )
+
+    return max(kinds(), key=claim)
 
 
 @functools.cache
-def _kinds() -> list[Toolchain]:
+def kinds() -> list[Toolchain]:
     names = [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
     return [importlib.import_module(f"{__name__}.{name}.toolchain").TOOLCHAIN for name in names]

@@ -1,8 +1,10 @@
 """Puts together what a project's jobs run in: a Python, system packages, a layer, the install."""
 
 import asyncio
+import contextlib
 import functools
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,8 +18,8 @@ from greensand.sandbox.errors import BaseImageMissing, PackageError, ProjectErro
 from greensand.sandbox.files import Modes
 from greensand.sandbox.jobs import Jobs
 from greensand.sandbox.options import CheckOptions
-from greensand.sandbox.toolchains import Environment, Toolchain
-from greensand.sandbox.toolchains.python import advice, image, installs, wishes
+from greensand.sandbox.toolchains import Environment, Toolchain, wishes
+from greensand.sandbox.toolchains.python import advice, image, installs
 from greensand.sandbox.toolchains.python.installs import Survey
 from greensand.sandbox.toolchains.python.packages import BACKENDS, parse
 
@@ -41,7 +43,8 @@ class Preparation:
     ) -> None:
         self._toolchain, self._jobs, self._files, self._folder = toolchain, jobs, files, folder
         self._modes = modes
-        self._options, self._denied = wishes.apply(files, jobs.settings, options)
+        where = "[tool.greensand] in pyproject.toml"
+        self._options, self._denied = wishes.apply(_wished(files), where, jobs.settings, options)
         self._packages = [str(parse(text)) for text in options.packages or ()]
         self._builds = any(name in files for name in _BUILT_FROM)
         declares = self._builds or any(map(_LISTS.fullmatch, files))
@@ -80,12 +83,10 @@ class Preparation:
         }
         if options.smoke is not None:
             job["wheel"] = _for_the_runner(await self._survey(base, wheel=True))
-        consent = " ".join(f"--system-package {name}" for name in self._denied)
-        denied = [f"The project asks for system packages. To allow them, give {consent}."]
         return Environment(
             tag,
             job,
-            warnings=(*found.warnings, *(denied if consent else ())),
+            warnings=(*found.warnings, *self._denied),
             advise=functools.partial(advice.advise, options=options, unused=found.unused),
         )
 
@@ -142,6 +143,12 @@ class Preparation:
             if canonicalize_name(name) not in found.offered and not found.failure:
                 has = f"It has {', '.join(found.offered)}" if found.offered else "It has none"
                 raise ProjectError(f"The project has no extra or group named {name!r}. {has}.")
+
+
+def _wished(files: Mapping[str, bytes]) -> object:
+    with contextlib.suppress(ValueError, KeyError, TypeError):  # The install says what is wrong.
+        return tomllib.loads(files["pyproject.toml"].decode("utf-8-sig"))["tool"]["greensand"]
+    return {}
 
 
 def _for_the_runner(found: Survey) -> dict[str, object]:

@@ -4,7 +4,6 @@ Addresses and credentials stay on the host. No file is opened here but to be pas
 """
 
 import collections
-import hashlib
 import json
 import os
 import re
@@ -17,11 +16,8 @@ from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 from urllib.request import url2pathname
 
 import requests
-from requests.adapters import HTTPAdapter
-from urllib3 import Retry
 
-from greensand.sandbox import cache
-from greensand.sandbox.engine.images import digest
+from greensand.sandbox import downloads
 from greensand.sandbox.errors import SandboxError
 from greensand.sandbox.relay import Document
 
@@ -47,12 +43,7 @@ class Index:
         self._only, self._addresses = only, addresses()
         self._listings: dict[str, _Listing] = {}
         self._turns = collections.defaultdict[str, threading.Lock](threading.Lock)
-        self._session = requests.Session()
-        retry = Retry(int(os.environ.get("UV_HTTP_RETRIES") or 3), backoff_factor=0.5)
-        retry.status_forcelist = (429, 500, 502, 503, 504)
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, HTTPAdapter(max_retries=retry))
-        self._session.verify = os.environ.get("SSL_CERT_FILE") or True
+        self._session = downloads.session(os.environ.get("UV_HTTP_RETRIES"))
 
     def close(self) -> None:
         self._session.close()
@@ -76,10 +67,9 @@ class Index:
                 entry = listing.get(unquote(file))
                 return Document(self._download(entry, suffix)) if entry else None
         except (OSError, ValueError, KeyError, TypeError) as error:
-            said = re.sub(r"//[^/@\s]*@", "//", str(error))
             raise SandboxError(
                 f"{name} could not be fetched. Check the network, or set UV_DEFAULT_INDEX to your "
-                f"mirror. The cause: {said[:500]}"
+                f"mirror. The cause: {downloads.cause(error)}"
             ) from None
 
     def _list(self, name: str) -> _Listing:
@@ -107,20 +97,7 @@ class Index:
         if url.startswith("file:"):
             return _local(url)
         expected = None if suffix else entry.get("hashes", {}).get("sha256")
-        path = cache.folder() / f"file-{digest(expected or url)}"
-        if not path.exists():
-            found = hashlib.sha256()
-            with (
-                self._ask(url, {"Accept-Encoding": "identity"}) as reply,
-                cache.writing(path) as to,
-            ):
-                reply.raise_for_status()
-                for piece in reply.iter_content(2**20):
-                    found.update(piece)
-                    to.write(piece)
-                if expected not in (None, found.hexdigest()):
-                    raise ValueError(f"{entry['filename']} does not match the index's hash")
-        return path
+        return downloads.file(self._session, url, expected, auth=next(self._logins(url), None))
 
     def _ask(self, url: str, headers: dict[str, str]) -> requests.Response:
         return self._session.get(

@@ -1,6 +1,5 @@
 """Has uv install a project, or a layer of packages, in a container. Both results are cached."""
 
-import asyncio
 import contextlib
 import hashlib
 import json
@@ -11,11 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from greensand.sandbox import cache, relay
-from greensand.sandbox.engine import images
-from greensand.sandbox.engine.connection import explained
+from greensand.sandbox import cache, layers, relay
 from greensand.sandbox.engine.container import Container
-from greensand.sandbox.engine.images import LAYERS, Image, digest
+from greensand.sandbox.engine.images import Image, digest
 from greensand.sandbox.engine.pool import persist
 from greensand.sandbox.errors import PackageError
 from greensand.sandbox.jobs import Jobs, checked, read_reply
@@ -94,22 +91,13 @@ async def layer(jobs: Jobs, base: Image, wanted: Sequence[str], *, exact: bool) 
     }
     tag = digest(base.id, *index.addresses(), json.dumps(job))
 
-    async def attempt() -> None:
-        async with jobs.pool.lease(base.id, ["install"], writable=True) as container:
-            reply, _ = await _converse(container, job | {"modes": None}, {}, None)
-            if said := reply.get("failure"):
-                names = "The project's dependencies" if exact else ", ".join(wanted)
-                raise not_installable(names, base, said)
-            with explained(f"save {LAYERS}{tag}"):
-                await asyncio.to_thread(container.commit, LAYERS.rstrip(":"), tag)
+    async def install(container: Container) -> None:
+        reply, _ = await _converse(container, job | {"modes": None}, {}, None)
+        if said := reply.get("failure"):
+            names = "The project's dependencies" if exact else ", ".join(wanted)
+            raise not_installable(names, base, said)
 
-    async with jobs.turns[tag]:
-        while tag not in jobs.layers:
-            if found := await asyncio.to_thread(images.find, jobs.engine, LAYERS + tag):
-                jobs.layers[tag] = found.id
-            else:
-                await persist(attempt)
-    return jobs.layers[tag]
+    return await layers.layer(jobs, base, tag, install)
 
 
 def not_installable(what: str, base: Image, said: str) -> PackageError:

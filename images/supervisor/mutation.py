@@ -6,26 +6,36 @@ import hashlib
 import time
 from itertools import takewhile
 
-from ..supervisor.wire import Json
-from . import faults, suite
-from .measure import Measurement
-from .project import PythonCopy
-from .trials import Trial, Trials
+from .planting import Fault, Planter, Trial, fails
+from .project import ProjectCopy
+from .suites import FinishedRun
+from .wire import Json
 
 
 def probe(
-    project: PythonCopy, measured: Measurement, baseline: suite.SuiteRun, plan: Json, options: Json
+    report: Json, project: ProjectCopy, planter: Planter, baseline: FinishedRun, options: Json
+) -> None:
+    """Adds the mutants to the report, if it is green."""
+    outcomes = {result["outcome"] for result in baseline.results.values()}
+    green = "passed" in outcomes and not outcomes & {"failed", "error"}
+    if options["mutants"] and green and not report["flaky"] and not report["incomplete"]:
+        report["mutants"], warnings = _probe(project, planter, baseline, options)
+        report["warnings"] += warnings
+
+
+def _probe(
+    project: ProjectCopy, planter: Planter, baseline: FinishedRun, options: Json
 ) -> tuple[list[Json] | None, list[str]]:
     """The mutants in source order, and warnings."""
     deadline = time.monotonic() + options["timeout"]
     seconds = {name: result.get("seconds", 0) for name, result in baseline.results.items()}
     in_order = [name for name, result in baseline.results.items() if result["outcome"] == "passed"]
     start_up = baseline.seconds - sum(seconds.values())
-    sources = {p: project.files[p].removeprefix(codecs.BOM_UTF8) for p in measured.measured}
-    chosen = _choose(sources, measured, options["mutants"])
+    sources = {p: project.files[p].removeprefix(codecs.BOM_UTF8) for p in planter.tests_by_line}
+    chosen = _choose(sources, planter, options["lines"], options["mutants"])
 
-    def trial(fault: faults.Fault, passed: list[str], every_test: bool) -> Trial:
-        by_line = measured.tests_by_line[fault.path]
+    def trial(fault: Fault, passed: list[str], every_test: bool) -> Trial:
+        by_line = planter.tests_by_line[fault.path]
         reaching = {test for line in fault.statement for test in by_line.get(line, ())}
         every_test = "" in reaching or (every_test and bool(reaching))
         tests = [name for name in passed if name in reaching or every_test]
@@ -42,12 +52,12 @@ def probe(
         planned = [trial(fault, passed, every_test) for fault in chosen]
         needed = {test for one in planned for test in one.tests}
         control = Trial([name for name in passed if name in needed], 2 * limit(passed))
-        with contextlib.closing(Trials(project, plan)) as trials:
+        with contextlib.closing(planter.trials(maxfail=1)) as trials:
             if trials.are_sound(control):
-                # File by file, as a fault that needs a new pytest ends the one that forks.
+                # File by file, as a fault that needs a new runner ends the one that forks.
                 order = sorted(range(len(planned)), key=lambda index: planned[index].path)
                 in_time = takewhile(lambda _: time.monotonic() < deadline, order)
-                kills = {index: bool(trials.failure(planned[index])) for index in in_time}
+                kills = {index: fails(trials, planned[index]) for index in in_time}
                 break
     else:
         return None, ["No mutants ran: the tests do not pass a second time, without any fault."]
@@ -62,22 +72,23 @@ def probe(
     return mutants, late if len(kills) < len(chosen) else []
 
 
-def _choose(sources: dict[str, bytes], measured: Measurement, count: int) -> list[faults.Fault]:
+def _choose(
+    sources: dict[str, bytes], planter: Planter, only: Json | None, count: int
+) -> list[Fault]:
     """An even sample that depends on the text alone, so edits elsewhere barely change it."""
     ranked = []
     for path, source in sources.items():
-        lines, excluded = source.splitlines(), measured.excluded(path)
-        for fault in faults.find(path, source):
-            wanted = measured.lines is None or fault.line in measured.lines[path]
-            if wanted and fault.line not in excluded:
+        lines = source.splitlines()
+        for fault in planter.faults(path, source, plausible=False):
+            if only is None or fault.line in only[path]:
                 change = source[fault.start : fault.end] + fault.text
                 rank = hashlib.sha256(
                     path.encode(errors="replace") + lines[fault.line - 1] + change
                 )
                 ranked.append((rank.digest(), fault.start, fault))
-    chosen: list[faults.Fault] = []
+    chosen: list[Fault] = []
     for *_, fault in sorted(ranked, key=lambda entry: entry[:2]):
-        if len(chosen) < count and faults.parse(fault.plant(sources[fault.path])):
+        if len(chosen) < count and planter.is_valid(fault.plant(sources[fault.path])):
             chosen.append(fault)
     return chosen
 

@@ -1,30 +1,22 @@
 """For each aim, looks for a plausible wrong answer that one of its tests catches."""
 
-import ast
 import codecs
 import contextlib
-import os
 import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..supervisor.wire import Json
-from . import faults
-from .measure import Measurement, is_test
-from .paths import CRASHED
-from .project import PythonCopy
-from .suite import SuiteRun
-from .trials import Trial, Trials
+from .planting import Fault, Planter, Trial, TrialRunner, line_of
+from .project import ProjectCopy
+from .suites import FinishedRun
+from .wire import Json
 
 _TRIES = 24  # faults for one aim
 _A_STATEMENT = 3
 _FEW = 4  # So many aims are never "most": a small project's may all rest on one line.
 _VALUES = 6  # of a parametrised test
-_CRASH = re.compile(r"assert 500 ==|Traceback \(most recent|Internal Server Error")
-_NONE = re.compile(r"assert None\b|where None = ")
-_NO_MATCH = re.compile(r"None = <(function|built-in method) (fullmatch|match|search) ")
 
 
 class _Change(NamedTuple):
@@ -35,26 +27,25 @@ class _Change(NamedTuple):
 
 
 def prove(
-    project: PythonCopy, measured: Measurement, baseline: SuiteRun, plan: Json, options: Json
-) -> tuple[list[Json], list[str]]:
-    """What came of each aim, and warnings."""
+    report: Json, project: ProjectCopy, planter: Planter, baseline: FinishedRun, options: Json
+) -> None:
+    """Adds what came of each aim to the report."""
+    if not options["aims"] or report["incomplete"]:
+        return
     deadline = time.monotonic() + 5 * options["timeout"]
-    with contextlib.closing(Trials(project, plan, maxfail=0)) as trials:
-        search = _Search(project, measured, baseline, trials, options["aims"])
+    report["plantings"], warn = [], report["warnings"].append
+    with contextlib.closing(planter.trials(maxfail=0)) as trials:
+        search = _Search(project, planter, baseline, trials, options["aims"])
         if not trials.are_sound(search.trial(search.passed)):
-            return [], ["No fault was planted: the tests do not pass a second time, without any."]
-        found: list[Json] = []
+            warn("No fault was planted: the tests do not pass a second time, without any.")
+            return
         # Those with little choice go first, as a test stands for only one aim.
         for aim in sorted(options["aims"], key=lambda aim: len(aim["free"])):
             if time.monotonic() > deadline:
-                return found, ["Time ran out while faults were planted. Raise check_timeout."]
+                warn("Time ran out while faults were planted. Raise check_timeout.")
+                return
             if attempt := search.attempt(aim):
-                found.append(attempt | {"aim": aim["id"]})
-    return found, []
-
-
-def _function(test: str) -> str:
-    return test.partition("[")[0]
+                report["plantings"].append(attempt | {"aim": aim["id"]})
 
 
 def _words(text: bytes) -> set[bytes]:
@@ -64,13 +55,14 @@ def _words(text: bytes) -> set[bytes]:
 class _Search:
     def __init__(
         self,
-        project: PythonCopy,
-        measured: Measurement,
-        baseline: SuiteRun,
-        trials: Trials,
+        project: ProjectCopy,
+        planter: Planter,
+        baseline: FinishedRun,
+        trials: TrialRunner,
         aims: Sequence[Json],
     ) -> None:
         self._files = {p: data.removeprefix(codecs.BOM_UTF8) for p, data in project.files.items()}
+        self._planter, self._function = planter, planter.function
         self._trials, self._results, self._aims = trials, baseline.results, aims
         self._start_up = baseline.seconds - sum(r.get("seconds", 0) for r in self._results.values())
         self._aims_of: dict[str, list[str]] = defaultdict(list)
@@ -80,18 +72,16 @@ class _Search:
         self.passed = [
             test
             for test, result in self._results.items()
-            if result["outcome"] == "passed" and _function(test) in self._aims_of
+            if result["outcome"] == "passed" and self._function(test) in self._aims_of
         ]
         self._used: set[str] = set()
         self._sweeping: dict[_Change, bool] = {}
-        self._bodies: dict[str, dict[str, bytes]] = {}
-        self._reach: dict[faults.Fault, set[str]] = {}
-        self._faults_of: dict[str, list[faults.Fault]] = defaultdict(list)
-        for path in measured.measured:
-            by_line = measured.tests_by_line[path]
-            for fault in faults.find_plausible(path, self._files[path]) if by_line else ():
+        self._reach: dict[Fault, set[str]] = {}
+        self._faults_of: dict[str, list[Fault]] = defaultdict(list)
+        for path, by_line in planter.tests_by_line.items():
+            for fault in planter.faults(path, self._files[path], plausible=True) if by_line else ():
                 self._reach[fault] = {t for line in fault.statement for t in by_line.get(line, ())}
-                for test in {_function(test) for test in self._reach[fault]}:
+                for test in {self._function(test) for test in self._reach[fault]}:
                     self._faults_of[test].append(fault)
 
     def trial(self, tests: Sequence[str], change: _Change | None = None) -> Trial:
@@ -122,7 +112,7 @@ class _Search:
         own = {fault for test in tests for fault in self._faults_of[test]}
         ranks = {fault: float(self._count(self._reach[fault])) for fault in own}
         # What runs at import, or in a shared server, belongs to no test. Only names can tell.
-        said = _words(b" ".join(map(self._body, tests)))
+        said = _words(b" ".join(map(self._planter.body, tests)))
         near = _words(b" ".join(self._line(f.path, f.line) for f in own if ranks[f] <= _FEW))
         for fault in self._faults_of[""]:
             names = _words(fault.about)
@@ -132,12 +122,13 @@ class _Search:
         for fault in sorted(ranks, key=lambda f: (ranks[f], f.path, -f.line, f.start, f.text)):
             if taken.total() == _TRIES:
                 return
-            if taken[fault.path, fault.statement] < _A_STATEMENT and faults.compiles(
+            if taken[fault.path, fault.statement] < _A_STATEMENT and self._planter.is_valid(
                 text := fault.plant(self._files[fault.path])
             ):
                 taken[fault.path, fault.statement] += 1
                 reach = set(self.passed) if "" in self._reach[fault] else self._reach[fault]
-                yield _Change(fault.path, text, fault.line, faults.shown(fault, text)), reach
+                shown = self._planter.shown(line_of(text, fault.line)).decode(errors="replace")
+                yield _Change(fault.path, text, fault.line, shown[:300]), reach
 
     def _written(self, edit: Json) -> _Change | None:
         source = self._files.get(edit["path"], b"").replace(b"\r\n", b"\n")
@@ -148,12 +139,14 @@ class _Search:
     def _try(self, change: _Change, functions: Sequence[str], reach: set[str]) -> Json:
         place = {"path": change.path, "line": change.line, "mutated": change.shown}
         place["original"] = self._line(change.path, change.line).decode(errors="replace")[:300]
-        tests = [test for test in self.passed if test in reach and _function(test) in functions]
+        tests = [
+            test for test in self.passed if test in reach and self._function(test) in functions
+        ]
         outcome, test = "sweeping" if self._sweeping.get(change) else "unnoticed", ""
         with contextlib.closing(self._trials.failures(self.trial(tests, change))) as failures:
             for result in failures if outcome == "unnoticed" else ():
-                outcome, test = "crashed", _function(result.get("id", ""))
-                if _is_a_wrong_answer(result):
+                outcome, test = "crashed", self._function(result.get("id", ""))
+                if self._planter.is_a_wrong_answer(result):
                     outcome = "caught"
                     break
         if outcome == "caught" and self._fails_most(change, reach):
@@ -166,12 +159,12 @@ class _Search:
             values: Counter[str] = Counter()
             tests = []
             for test in filter(reach.__contains__, self.passed):
-                values[_function(test)] += 1
-                tests += [test] if values[_function(test)] <= _VALUES else []
+                values[self._function(test)] += 1
+                tests += [test] if values[self._function(test)] <= _VALUES else []
             failed: set[str] = set()
             with contextlib.closing(self._trials.failures(self.trial(tests, change))) as failures:
                 for result in failures:
-                    failed.update([result["id"]] if "::" in result.get("id", "") else tests)
+                    failed.update([result["id"]] if result.get("id") in tests else tests)
                     if self._count(failed) > most:
                         break
             self._sweeping[change] = self._count(failed) > most
@@ -179,32 +172,8 @@ class _Search:
 
     def _count(self, tests: Iterable[str]) -> int:
         """The aims that these tests can stand for."""
-        functions = set(map(_function, tests)) & self._aims_of.keys()
+        functions = set(map(self._function, tests)) & self._aims_of.keys()
         return min(len(functions), len({aim for f in functions for aim in self._aims_of[f]}))
 
     def _line(self, path: str, number: int) -> bytes:
-        return b"".join(self._files[path].split(b"\n", number)[number - 1 : number])
-
-    def _body(self, test: str) -> bytes:
-        path, _, name = test.partition("::")
-        if path not in self._bodies:
-            lines = self._files.get(path, b"").splitlines()
-            self._bodies[path] = {
-                node.name: b" ".join(lines[node.lineno - 1 : node.end_lineno])
-                for node in ast.walk(faults.parse(b"\n".join(lines)) or ast.Pass())
-                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-            }
-        return self._bodies[path].get(name.rpartition("::")[2], b"")
-
-
-def _is_a_wrong_answer(result: Json) -> bool:
-    """The test's own check failed, and not over a crash or a None."""
-    frames, message = result.get("frames") or [{"path": "tests/"}], result.get("message", "")
-    return (
-        result["outcome"] == "failed"
-        and result.get("exception") in ("AssertionError", "Failed")
-        and is_test(frames[-1]["path"])
-        and not _CRASH.search(message)
-        and not (_NONE.search(message) and not _NO_MATCH.search(message))
-        and not os.path.exists(CRASHED)
-    )
+        return line_of(self._files[path], number)

@@ -1,8 +1,4 @@
-"""What a project asks for under `[tool.greensand]`, and how much of that it gets."""
-
-import contextlib
-import tomllib
-from collections.abc import Mapping
+"""What a project asks for in its own manifest, and how much of that it gets."""
 
 from pydantic import ValidationError
 
@@ -12,10 +8,10 @@ from greensand.sandbox.settings import SandboxSettings
 
 
 def apply(
-    files: Mapping[str, bytes], settings: SandboxSettings, options: CheckOptions
+    table: object, where: str, settings: SandboxSettings, options: CheckOptions
 ) -> tuple[CheckOptions, tuple[str, ...]]:
-    """The options over the settings over the project's wishes, and the packages it was denied."""
-    own = _read(files)
+    """The options over the settings over the project's wishes, and a warning if one is denied."""
+    own = _read(table, where)
     allowed = tuple(dict.fromkeys([*settings.system_packages, *options.system_packages]))
     merged = {
         "env": own.env | settings.env | options.env,
@@ -25,17 +21,14 @@ def apply(
         "python": options.python or (None if settings.chooses_python else own.python),
         "system_packages": allowed,
     }
-    denied = tuple(name for name in own.system_packages if name not in allowed)
-    return options.model_copy(update=merged), denied
+    consent = " ".join(f"--system-package {n}" for n in own.system_packages if n not in allowed)
+    denied = f"The project asks for system packages. To allow them, give {consent}."
+    return options.model_copy(update=merged), (denied,) if consent else ()
 
 
-def _read(files: Mapping[str, bytes]) -> ProjectWishes:
-    table = {}
-    with contextlib.suppress(ValueError, KeyError, TypeError):  # The install says what is wrong.
-        text = files["pyproject.toml"].decode("utf-8-sig")
-        table = tomllib.loads(text)["tool"]["greensand"]
+def _read(table: object, where: str) -> ProjectWishes:
     if not isinstance(table, dict):
-        raise ProjectError("`tool.greensand` in pyproject.toml must be a table.")
+        raise ProjectError(f"{where} must be a table.")
     try:
         return ProjectWishes.model_validate({k.replace("-", "_"): v for k, v in table.items()})
     except ValidationError as error:
@@ -44,6 +37,5 @@ def _read(files: Mapping[str, bytes]) -> ProjectWishes:
         unknown = problem["type"] == "extra_forbidden"
         said = f"A project can set only {known}" if unknown else problem["msg"]
         raise ProjectError(
-            f"Bad {key!r} under [tool.greensand] in pyproject.toml. "
-            f"{said.removeprefix('Value error, ')}."
+            f"Bad {key!r} under {where}. {said.removeprefix('Value error, ')}."
         ) from None

@@ -1,0 +1,1 @@
+"""The Node toolchain, for TypeScript and JavaScript."""
