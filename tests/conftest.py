@@ -57,6 +57,15 @@ async def sandbox(engine):
         yield opened
 
 
+@pytest.fixture(scope="session")
+def typescript_parser(engine):
+    """One container for all the tests of a process, where each run would start its own."""
+    from greensand.roles.languages.typescript.outlines import PARSER
+
+    with PARSER.held(SandboxSettings()):
+        yield
+
+
 @pytest.fixture
 def fake(request):
     real = request.config.getoption("--real-sandbox") and request.getfixturevalue("sandbox")

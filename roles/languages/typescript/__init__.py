@@ -1,0 +1,1 @@
+"""What the roles know of TypeScript. Its own compiler parses it, in a sandbox."""
