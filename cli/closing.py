@@ -42,6 +42,8 @@ class Closing:
         result = self._after(error) if error else self.result
         if isinstance(result, Estimate):
             self._show(result)
+        if isinstance(result, Result) and result.out:  # An update moves on green.
+            self.folder = Path(result.out)
         self._write_files(result)
         is_error = result.status in ("invalid", "provider_error", "sandbox_error")
         screen = console(stderr=self.as_json or is_error)

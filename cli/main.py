@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from greensand.cli import evals, files, runs, trying, upkeep
+from greensand.cli import evals, files, runs, trying, updating, upkeep
 from greensand.cli.output import print_json, say
 from greensand.cli.signals import Interrupted, interruptible
 from greensand.cli.streams import Outlet
@@ -35,6 +35,7 @@ app = typer.Typer(
 )
 for command in (
     runs.build,
+    updating.update,
     runs.verify,
     runs.resume,
     runs.replay,
@@ -86,7 +87,7 @@ def _explain(error: BaseException, args: Sequence[str]) -> int:
     say(reason if status == "interrupted" else f"Error: {reason}", "red")
     if "--json" in takewhile("--".__ne__, args):  # What follows is another program's.
         # A script can read the same fields whatever the outcome.
-        if args[0] in ("build", "verify", "resume", "replay"):
+        if args[0] in ("build", "update", "verify", "resume", "replay"):
             print_json(Result(status=status, reason=reason))
         elif args[0] == "check":
             print_json(CheckResult(status=status, reason=reason))

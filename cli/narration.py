@@ -14,6 +14,7 @@ from greensand.roles.documents.fixing import Dispute, RoundStarted, Ruling
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, GapsRaised, Inspected
 from greensand.roles.documents.questions import Answered
+from greensand.roles.documents.revision import Revision
 from greensand.roles.documents.source import SourceChanged
 from greensand.roles.documents.tests import TestsAdmitted
 from greensand.roles.documents.verdicts import Checked, Note, Review
@@ -25,7 +26,7 @@ _DIFF_LINES = 8
 
 def narrate(entry: Entry, *, every_call: bool) -> Text | None:
     message = entry.message
-    said = _words(message, every_call)
+    said = _words(message, entry.step, every_call)
     if not said:
         return None
     speaker = message.role if isinstance(message, CallSettled) else entry.sender
@@ -47,7 +48,7 @@ def _diff(diff: str) -> Iterator[Text]:
         yield Text.assemble("\n", " " * 26, ("and more, in the report", "dim"))
 
 
-def _words(message: Message, every_call: bool) -> str:
+def _words(message: Message, step: str, every_call: bool) -> str:
     match message:
         case Started():
             return f"model {message.settings.get('model') or 'as recorded'}"
@@ -57,13 +58,20 @@ def _words(message: Message, every_call: bool) -> str:
             attempt = f" (attempt {message.attempt})" if message.attempt > 1 else ""
             step = step_name(message.role, message.step)
             return f"call {step}{attempt}: {count(message.tokens, 'token')}"
+        case Requirements(revision=Revision() as revision):
+            ids = {
+                k: [c.id for c in revision.changes if c.kind == k]
+                for k in ("added", "changed", "removed")
+            }
+            said = (f"{kind} {', '.join(found)}" for kind, found in ids.items() if found)
+            return "; ".join(said) or "no criterion changes"
         case Requirements():
             asks = f", and {count(len(message.questions), 'question')}" * bool(message.questions)
             return f"{count(len(message.requirements), 'requirement')} for {message.title}{asks}"
         case Answered():
             return f"answer {message.question}: {message.text}"
         case Design():
-            return f"designed {', '.join(message.paths)}"
+            return f"designed {', '.join(message.touched or message.paths)}"
         case TaskGraph():
             return f"planned {count(len(message.tasks), 'task')}"
         case SourceChanged() if message.cause != "tidied" and message.files:
@@ -77,6 +85,8 @@ def _words(message: Message, every_call: bool) -> str:
         case Exchange(failed=True):
             return message.text
         case TestsAdmitted() if message.cases:
+            if step == "qa/recorded":
+                return f"keeps {count(len(message.cases), 'recorded test function')}"
             held = sum(case.held_back for case in message.cases)
             kind = f"{message.purpose} test function".removeprefix("first ")
             return f"wrote {count(len(message.cases), kind)}" + f", {held} held back" * bool(held)

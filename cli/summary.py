@@ -123,6 +123,7 @@ def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
     shown = _shown_as_breaches(result)
     rulings = [r for r in result.rulings if r.decision != "upheld" or r.test not in shown]
     rows = {
+        "Changes": _few([wording.change(change) for change in result.changes]),
         "Rulings": _few([f"{r.test} {r.decision}: {r.reason}" for r in rulings], "yellow"),
         "Questions": [line for it in result.questions for line in _question(it)],
         "Assumed": _few(result.assumptions),

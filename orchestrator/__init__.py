@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from greensand.orchestrator.api import build, build_sync, replay, resume, verify
+    from greensand.orchestrator.api import build, build_sync, replay, resume, update, verify
     from greensand.orchestrator.inputs.settings import Settings
     from greensand.orchestrator.runtime.journal import Entry
     from greensand.orchestrator.stages.result import Result
@@ -23,6 +23,7 @@ __all__ = [
     "estimate",
     "replay",
     "resume",
+    "update",
     "verify",
 ]
 

@@ -2,15 +2,19 @@
 
 import asyncio
 import os
+import shlex
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from greensand.orchestrator.inputs.claims import read_claims
+from greensand.orchestrator.inputs.later_spec import SpecKind, later_spec
+from greensand.orchestrator.inputs.revised import Revised, differs
 from greensand.orchestrator.inputs.settings import (
     Settings,
     load_settings,
@@ -24,6 +28,7 @@ from greensand.orchestrator.inputs.user_files import (
     read_instructions,
     read_tests,
 )
+from greensand.orchestrator.reports.story import latest
 from greensand.orchestrator.runtime.calls import usage_of
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.journal import Entry, Journal, read_journal
@@ -34,12 +39,13 @@ from greensand.orchestrator.runtime.pool import Pool
 from greensand.orchestrator.runtime.secrets import redact
 from greensand.orchestrator.runtime.settings import choose_model
 from greensand.orchestrator.stages.delivery.edits import take_edits
+from greensand.orchestrator.stages.delivery.landing import attempt_beside
 from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.judging.reviews import load_roles
 from greensand.orchestrator.stages.participants import USER, note
 from greensand.orchestrator.stages.project import Project
-from greensand.orchestrator.stages.result import Result, Started, WorkflowName
+from greensand.orchestrator.stages.result import Finished, Result, Started, WorkflowName
 from greensand.orchestrator.stages.team import Team
 from greensand.orchestrator.workflows.alone import Alone
 from greensand.orchestrator.workflows.base import EXPECTED, status_of
@@ -48,13 +54,16 @@ from greensand.orchestrator.workflows.build import Build
 from greensand.orchestrator.workflows.earlier_run import Recording, last_start
 from greensand.orchestrator.workflows.estimating import with_estimate
 from greensand.orchestrator.workflows.finish import finish
+from greensand.orchestrator.workflows.in_place import landed, tidy_away, with_record
+from greensand.orchestrator.workflows.update import Update
 from greensand.orchestrator.workflows.verify import Verify, VerifyAndFix
 from greensand.roles.documents.proofs import Claimed
 from greensand.roles.documents.spec import Amendment, Approved
 from greensand.roles.languages.choice import choose_language
 from greensand.roles.leave import Leave
+from greensand.roles.message import Message
 from greensand.roles.role import Role
-from greensand.roles.state import State
+from greensand.roles.state import State, spec_text_of
 from greensand.sandbox.runner import Runner
 
 StrPath = str | os.PathLike[str]
@@ -64,6 +73,7 @@ _WORKFLOWS: dict[WorkflowName, type[Build]] = {
     "alone": Alone,
     "verify": Verify,
     "verify_and_fix": VerifyAndFix,
+    "update": Update,
 }
 _REFUSALS: tuple[type[Exception], ...] = (*EXPECTED, OSError)
 
@@ -99,7 +109,54 @@ async def verify(
     except _REFUSALS as error:
         return _refused(error, Workspace(Path(out)))
     workflow: WorkflowName = "verify_and_fix" if fix else "verify"
-    return await begin(workflow, spec, out, settings, on_event, sandbox=sandbox, claimed=claimed)
+    given = {"record": claimed} if claimed else {}
+    return await begin(
+        workflow,
+        spec,
+        out,
+        settings,
+        on_event,
+        sandbox=sandbox,
+        given=given,
+        needs_model=fix or not claimed,
+    )
+
+
+async def update(
+    project: StrPath,
+    spec: SpecSource | None = None,
+    settings: Settings | None = None,
+    on_event: OnEvent | None = None,
+    *,
+    kind: SpecKind = "auto",
+    out: StrPath | None = None,
+    sandbox: Runner | None = None,
+) -> Result:
+    """Bring a project in line with its changed spec, which by default is its own copy.
+
+    The project changes only on green. With `out` it never does, and the result goes there.
+    """
+    folder = Path(project)
+    out = Path(out or attempt_beside(folder))
+    try:
+        settings = (settings or load_settings()).model_copy(update={"from_project": folder})
+        start, claimed = with_record(Revised.read(folder, choose_language()), folder)
+        later, answers = later_spec(start, None if spec is None else as_spec(spec), kind)
+        text = spec_text_of(later.text, answers.text if answers else "")
+    except _REFUSALS as error:
+        return _refused(error, Workspace(out))
+    given: dict[str, Message] = {"record": claimed, **({"settled": answers} if answers else {})}
+    return await begin(
+        "update",
+        later,
+        out,
+        settings,
+        on_event,
+        sandbox=sandbox,
+        start=start,
+        given=given,
+        needs_model=differs(start.record, later, text),
+    )
 
 
 async def begin(
@@ -110,13 +167,17 @@ async def begin(
     on_event: OnEvent | None,
     *,
     sandbox: Runner | None,
-    claimed: Claimed | None = None,
+    start: Start | None = None,
+    given: Mapping[str, Message] = {},
+    needs_model: bool = True,
 ) -> Result:
+    """`given` is what the user hands over beside the spec, by step."""
     workspace = Workspace(Path(out))
     try:
-        settings = _pinned(settings or load_settings(), bool(claimed) and workflow == "verify")
+        settings = _pinned(settings or load_settings(), not needs_model)
         spec = as_spec(spec)
-        start = _read_start(workflow, settings, workspace)
+        _require_outside(workspace, settings.from_project)
+        start = start or _read_start(workflow, settings)
         tests = (
             read_tests(settings.tests, start.test_folder, start.language)
             if settings.tests
@@ -133,12 +194,13 @@ async def begin(
             run = _assemble(settings, journal, models, runner, start, *team)
             if tests:
                 run.team.pool.publish(USER, "tests", tests)
-            if claimed:
-                run.team.pool.publish(USER, "record", claimed)
+            for step, message in given.items():
+                run.team.pool.publish(USER, step, message)
             run.team.pool.publish(USER, "spec", spec)
             for sentence in spec.unread:
                 note(run.team.pool, sentence)
-            return await _finish_live(run, workspace, journal, models, settings)
+            result = await _finish_live(run, workspace, journal, models, settings)
+        return tidy_away(workspace, result)
     except _REFUSALS as error:
         return _refused(error, workspace)
 
@@ -179,6 +241,10 @@ async def resume(
         from greensand.orchestrator.runtime.models.gateway import endpoints_of
 
         recording = Recording.of(workspace)
+        ended = latest(recording.entries, Finished)
+        if changes.strip() and ended and ended.result.status == "passed":
+            command = shlex.join(["greensand", "update", str(out), "--changes", changes.strip()])
+            raise InvalidInput(f"This run is finished. To change its project: {command}")
         settings = resume_settings(recording.start.settings, **overrides)
         endpoints_of(settings)  # Settings that cannot work must not become the run's.
         start = _load_start(recording, settings)
@@ -189,13 +255,17 @@ async def resume(
             run = _assemble(settings, journal, models, runner, start, *team)
             step = f"resume/{len(journal.entries)}"
             if changes.strip() and run.team.state.plan.graph.tasks:
-                raise InvalidInput("The plan is being built. Edit source or tests, then resume.")
+                raise InvalidInput(
+                    "The plan is being built. Edit source or tests and resume, "
+                    "or let the run finish and use `greensand update`."
+                )
             take_edits(run.team.pool, run.project, workspace, step)
             if changes.strip():
                 run.team.pool.publish(USER, step, Amendment(text=changes.strip()))
             if approve:
                 run.team.pool.publish(USER, step, Approved())
-            return await _finish_live(run, workspace, journal, models, settings)
+            result = await _finish_live(run, workspace, journal, models, settings)
+        return tidy_away(workspace, result)
     except _REFUSALS as error:
         return _refused(error, workspace)
 
@@ -236,7 +306,7 @@ async def _finish_live(
     """With all that a replay leaves out."""
 
     def amend(result: Result) -> Result:
-        result = with_estimate(result, run.project, settings)
+        result = landed(run, workspace, with_estimate(result, run.project, settings))
         return committed(result, journal.entries, run.project, workspace)
 
     return await finish(run, workspace, journal, models, settings, amend)
@@ -253,23 +323,33 @@ def _pinned(settings: Settings, model_is_optional: bool) -> Settings:
 
 
 def _existing(workflow: WorkflowName) -> type[Existing]:
-    return Examined if issubclass(_WORKFLOWS[workflow], Verify) else Existing
+    kinds: dict[type[Build], type[Existing]] = {
+        Verify: Examined,
+        VerifyAndFix: Examined,
+        Update: Revised,
+    }
+    return kinds.get(_WORKFLOWS[workflow], Existing)
 
 
-def _read_start(workflow: WorkflowName, settings: Settings, workspace: Workspace) -> Start:
-    if settings.from_project is None:
-        return Start(choose_language())
-    if workspace.root.resolve().is_relative_to(settings.from_project.resolve()):
+def _require_outside(workspace: Workspace, project: Path | None) -> None:
+    if project and workspace.root.resolve().is_relative_to(project.resolve()):
         raise InvalidInput(
-            f"{workspace.root} is inside {settings.from_project}, which is never written to. "
+            f"{workspace.root} is inside {project}, which is never written to. "
             "Give -o a folder outside it."
         )
+
+
+def _read_start(workflow: WorkflowName, settings: Settings) -> Start:
+    if settings.from_project is None:
+        return Start(choose_language())
     return _existing(workflow).read(settings.from_project, choose_language())
 
 
 def _load_start(recording: Recording, settings: Settings) -> Start:
     language, kind = choose_language(), _existing(recording.start.workflow)
-    return kind.load(recording.snapshot, language) if settings.from_project else Start(language)
+    start = kind.load(recording.snapshot, language) if settings.from_project else Start(language)
+    claimed = latest(recording.entries, Claimed)
+    return replace(start, claims=claimed.claims if claimed else None)
 
 
 def _assemble(
@@ -284,7 +364,7 @@ def _assemble(
 ) -> Build:
     pool = Pool(journal, lambda: State(start.language))
     leave = Leave(settings.allow_packages, settings.refuse_packages)
-    keeps_claims = start.keeps_claims and settings.safeguards.proofs
+    keeps_claims = start.keeps_claims and (settings.safeguards.proofs or bool(start.claims))
     project = Project(pool.state, start, leave, settings.safeguards.examples, keeps_claims)
     team = Team(pool, models, runner, project, settings, instructions, reviewers, replayed)
     workflow = _WORKFLOWS[last_start(journal.entries).workflow]
@@ -296,7 +376,7 @@ def _claim(workspace: Workspace, *but: str) -> None:
     if workspace.journal.exists() and usage_of(read_journal(workspace.journal)).tokens:
         raise InvalidInput(
             f"{workspace.root} already holds a run. Go on with `greensand resume "
-            f"{workspace.root}`, or give -o a new folder."
+            f"{workspace.root}`, delete it, or give -o a new folder."
         )
     workspace.require_no_other_files(*but)
     if workspace.journal.exists():

@@ -1,7 +1,7 @@
 """The architect turns requirements into modules, interfaces and an observable contract."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -132,6 +132,13 @@ async def write_design(
         return accepted(context, design, outline_only=outline_only)
 
     request = context.richest(_requests(context, step, code, outline_only))
+    return await ask_for_design(context, request, parse)
+
+
+async def ask_for_design(
+    context: Context, request: Request, parse: Callable[[str], Design]
+) -> tuple[Design, list[str]]:
+    """It goes back once if its packages cannot be had."""
     design = await context.model.ask(request, parse)
     usable, refused, failed = await _packages(context, design)
     if problems := [*refused, *failed]:

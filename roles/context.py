@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from greensand.roles.documents.plan import Design
 from greensand.roles.languages.base import Language
 from greensand.roles.leave import Leave
+from greensand.roles.markdown import clip
 from greensand.roles.originals import Originals
 from greensand.roles.ports import Model, Request, Turn
 from greensand.roles.prompting import render, terms_of
@@ -34,6 +35,9 @@ class Context:
     leave: Leave = field(default_factory=Leave)
     existing: Mapping[str, str] = field(default_factory=dict)
     """The text files of the project being changed, without secrets."""
+    edited: Collection[str] = ()
+    """Those that a person has changed since the team wrote them."""
+    earlier_spec: str = ""
     originals: Originals = field(default_factory=Originals)
     instructions: str = ""
     """The user's replacement for the role's own instructions."""
@@ -55,6 +59,10 @@ class Context:
         """Whether every request starts with the whole spec, numbered."""
         room = _SPEC * self.model.window * _CHARACTERS_A_TOKEN
         return self.shares_spec and 0 < len(self.state.plan.spec_text) <= room
+
+    @property
+    def hand_edits(self) -> list[str]:
+        return sorted({*self.edited, *self.state.source.edited})[:30]
 
     def unless_shared(self, spec: str) -> str:
         return "" if self.leads_with_spec else spec
@@ -78,7 +86,11 @@ class Context:
         request = self.bare_request(step, template, values, **how)
         if not self.leads_with_spec:
             return request
-        lead = render("spec", spec=numbered(self.state.plan.spec_text))
+        lead = render(
+            "spec",
+            spec=numbered(self.state.plan.spec_text),
+            earlier=clip(self.earlier_spec, self.room(0.15)),
+        )
         return replace(request, turns=(*lead, *request.turns), shared=len(lead))
 
     def bare_request(
@@ -97,6 +109,7 @@ class Context:
             instructions=self.instructions,
             language=self.language,
             examining=self.examining,
+            revision=self.state.plan.requirements.revision,
             terms=terms_of(self.language),
             **values,
         )

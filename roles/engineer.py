@@ -91,7 +91,7 @@ async def write(context: Context, step: str, task: Task, paths: Sequence[str]) -
             stage="write",
         )
         for files, lean in (
-            (_within(context.state.source.files, earlier, context.room(_OTHER_FILES)), False),
+            (within(context.state.source.files, earlier, context.room(_OTHER_FILES)), False),
             ({}, False),
             ({}, True),
         )
@@ -199,7 +199,7 @@ def _fix_requests(
     afresh = [first] if options.afresh and first not in users_files(context) else []
     for most, room, lean in ((8, context.room(_OTHER_FILES), False), (3, 0, False), (1, 0, True)):
         failures = assignment.failures[:most]
-        files = _within(source, others, room)
+        files = within(source, others, room)
         if not afresh and first in source:
             files = {first: source[first]} | files
         values = failure_brief(context, failures, [first, *files], lean=lean)
@@ -229,6 +229,8 @@ def failure_brief(
         ids += [
             r for module in plan.design.modules if module.path in paths for r in module.requirements
         ]
+    if plan.requirements.revision and not failures:
+        ids = [requirement.id for requirement in plan.requirements.in_hand]
     return brief(context, requirements_of(plan, ids), paths, lean=lean) | {
         "failures": failures,
         "rulings": [ruling for ruling in context.state.loop.rulings if ruling.decision == "upheld"],
@@ -275,7 +277,7 @@ def disputes_in(context: Context, text: str, failures: Sequence[Failure]) -> tup
     return tuple(found.values())
 
 
-def _within(source: Mapping[str, str], paths: Sequence[str], room: int) -> dict[str, str]:
+def within(source: Mapping[str, str], paths: Sequence[str], room: int) -> dict[str, str]:
     files = {}
     for path in paths:
         if path in source and len(source[path]) < room:

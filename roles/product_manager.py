@@ -55,7 +55,7 @@ class _RequirementItem(Record):
     kind: Kind = "behaviour"
 
 
-class _IllustrationItem(Record):
+class IllustrationItem(Record):
     code: str
     reason: str
 
@@ -65,7 +65,7 @@ class _RequirementsReply(Record):
     requirements: tuple[_RequirementItem, ...]
     assumptions: tuple[str, ...] = ()
     background: Citations = ()
-    illustrations: tuple[_IllustrationItem, ...] = ()
+    illustrations: tuple[IllustrationItem, ...] = ()
     questions: tuple[QuestionItem, ...] = ()
 
     @property
@@ -125,7 +125,7 @@ def verbatim(context: Context) -> Requirements:
 def _numbered(
     context: Context, replies: Sequence[_RequirementsReply], complete: bool = False
 ) -> Requirements:
-    plan, spec = context.state.plan, context.state.plan.spec_text
+    spec = context.state.plan.spec_text
     items = tuple(item for reply in replies for item in reply.requirements)
     whole = replies[0].model_copy(update={"requirements": items})
     background = [unit.text for unit in cited_units(spec, whole.background)] if whole.units else []
@@ -148,16 +148,22 @@ def _numbered(
         assumptions=tuple(line for reply in replies for line in reply.assumptions),
         uncovered=tuple(_left_out(context, spec, whole).values()),
         background=tuple(background),
-        illustrations=tuple(
-            Illustration(line=example.line, code=example.source, reason=item.reason)
-            for item in whole.illustrations
-            for example in plan.as_given.examples
-            if example.source.startswith(item.code.strip("`> \n") or "\0")
-        ),
+        illustrations=illustrations_in(context, whole.illustrations),
     )
     if not document.testable:
         raise NoUsableReply("The product manager found nothing in the spec that a test could show.")
     return document
+
+
+def illustrations_in(
+    context: Context, items: Sequence[IllustrationItem]
+) -> tuple[Illustration, ...]:
+    return tuple(
+        Illustration(line=example.line, code=example.source, reason=item.reason)
+        for item in items
+        for example in context.state.plan.as_given.examples
+        if example.source.startswith(item.code.strip("`> \n") or "\0")
+    )
 
 
 def _units(spec: str, item: _RequirementItem) -> list[Unit]:

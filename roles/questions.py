@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from greensand.roles.context import Context
-from greensand.roles.documents.plan import Requirement, Requirements
+from greensand.roles.documents.plan import Requirement, Requirements, free_id
 from greensand.roles.documents.questions import Question
+from greensand.roles.documents.revision import CriterionChange
 from greensand.roles.documents.spec import Amendment
 from greensand.roles.markdown import plain
 from greensand.roles.message import Record
@@ -79,19 +80,24 @@ def _row(question: Question) -> str:
 
 def under_defaults(document: Requirements, spec: str) -> Requirements:
     """Each default becomes a criterion that rests on its row of the spec, with no model."""
-    requirements = {r.id: r for r in document.requirements}
+    requirements, taken, added = {r.id: r for r in document.requirements}, document.taken, []
     for question in document.questions:
         row = _row(question)
         units = tuple(unit.id for unit in units_of(spec) if unit.text == row)
-        if old := requirements.get(question.requirement):
-            more = {
-                "criteria": tuple(dict.fromkeys([*(old.criteria or [old.text]), question.default])),
-                "quotes": (*old.quotes, row),
-                "units": (*old.units, *units),
-            }
-            requirements[old.id] = old.model_copy(update=more)
-        else:
-            id = f"R{max(int(id[1:]) for id in requirements) + 1}"
-            requirements[id] = Requirement(id=id, quotes=(row,), text=question.default, units=units)
-    settled = {"requirements": tuple(requirements.values()), "questions": ()}
+        old = requirements.get(question.requirement)
+        r = old or Requirement(id=free_id(taken), quotes=(), text=question.default)
+        texts = {criterion.id: criterion.text for criterion in old.numbered} if old else {}
+        if question.default not in texts.values():
+            taken.append(id := free_id(taken, r.id))
+            texts[id] = question.default
+            added.append(CriterionChange(id=id, kind="added", text=question.default))
+        more = {"quotes": (*r.quotes, row), "units": (*r.units, *units)}
+        requirements[r.id] = r.with_criteria(texts).model_copy(update=more)
+    revision = document.revision
+    settled = {
+        "requirements": tuple(requirements.values()),
+        "questions": (),
+        "revision": revision
+        and revision.model_copy(update={"changes": (*revision.changes, *added)}),
+    }
     return document.model_copy(update=settled)

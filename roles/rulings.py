@@ -54,7 +54,7 @@ async def _hear(context: Context, step: str, dispute: Dispute) -> Ruling:
         if decision.decision == "withdrawn" and dispute.origin in ("user", "example"):
             raise Unusable('This test cannot be withdrawn. Answer "upheld" or "contradiction".')
         needs_quote = decision.decision == "contradiction" or (
-            decision.decision == "withdrawn" and dispute.origin == "project"
+            decision.decision == "withdrawn" and (dispute.origin == "project" or dispute.inherited)
         )
         if needs_quote and not decision.quote:
             raise Unusable(f"That decision needs the spec's words in `{citing}`.")

@@ -9,6 +9,8 @@ from greensand.roles.documents.spec import WRITTEN, FileKind
 
 BESIDE = "spec/"
 """The way from a project's copy of the spec to its attachments."""
+ANSWERS = "# Settled with the team"
+"""In that copy, it opens the answers to questions and the changes made at review."""
 _LATER = "amendments"
 _HEADING = re.compile(
     rf"^# File \[?`([^`\n]+)`(?:\]\(\S+\))? \(({'|'.join(get_args(FileKind))})\)$", re.MULTILINE
@@ -75,3 +77,8 @@ def only(text: str, *kinds: FileKind) -> str:
         text[s.start : s.end] if s.kind in kinds else "\n" * text.count("\n", s.start, s.end)
         for s in sections_of(text)
     )
+
+
+def with_answers(text: str, answers: str) -> str:
+    """A project's copy of its spec."""
+    return as_record(text) + (f"\n{ANSWERS}\n\n{answers.strip()}\n" if answers.strip() else "")

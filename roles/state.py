@@ -18,6 +18,7 @@ from greensand.roles.documents.proofs import (
     Inspection,
 )
 from greensand.roles.documents.questions import Answered, Question
+from greensand.roles.documents.revision import Revision
 from greensand.roles.documents.source import FilesKept, SourceChanged
 from greensand.roles.documents.spec import Amendment, Approved, Spec
 from greensand.roles.documents.tests import (
@@ -41,6 +42,10 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
+def spec_text_of(text: str, answers: str) -> str:
+    return continued(text.strip(), answers).strip() if answers.strip() else text.strip()
+
+
 @dataclass
 class PlanState:
     spec: Spec = field(default_factory=lambda: Spec(text=""))
@@ -57,8 +62,11 @@ class PlanState:
 
     @property
     def spec_text(self) -> str:
-        text, later = self.spec.text.strip(), "\n\n".join(a.text for a in self.amendments)
-        return continued(text, later).strip() if later.strip() else text
+        return spec_text_of(self.spec.text, self.answers)
+
+    @property
+    def answers(self) -> str:
+        return "\n\n".join(amendment.text for amendment in self.amendments)
 
     @property
     def own_words(self) -> str:
@@ -327,6 +335,10 @@ class ProofState:
                 self.claimed = message
                 self.faults = {criterion: [fault] for criterion, fault in claims.faults.items()}
                 self.inspections = dict(claims.inspections)
+            case Requirements(revision=Revision() as revision):
+                for criterion in revision.ids("changed", "removed"):
+                    self.faults.pop(criterion, None)
+                    self.inspections.pop(criterion, None)
             case FaultsWritten():
                 for criterion, fault in message.faults.items():
                     self.faults.setdefault(criterion, []).append(fault)

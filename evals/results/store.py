@@ -34,7 +34,7 @@ class Store:
     folder: Path
     manifest: Manifest
     done: set[tuple[str, int]]
-    """The samples that earlier commands finished."""
+    """The samples that are finished."""
     _file: BinaryIO
 
     def note_faults(self, faults: dict[str, str]) -> None:
@@ -50,6 +50,8 @@ class Store:
         with writing(self.folder):
             self._file.write(_line(row))
             self._file.flush()
+        if row.final:
+            self.done.add(row.key)
 
     def sample_folder(self, task_id: str, sample: int) -> Path:
         name = re.sub(r"[^A-Za-z0-9-]", "_", task_id)

@@ -52,6 +52,8 @@ class Attempt:
     temperature: float
     on_event: Callable[[Entry], object] = field(repr=False)
     resources: ExitStack = field(repr=False)
+    earlier: TextFiles = field(default_factory=dict, repr=False)
+    """This sample's solution of `task.after`, if that task was run."""
 
     def model(self, role: str = "engineer") -> Model:
         """A model whose calls are budgeted and journaled, and not paid for again on resume."""

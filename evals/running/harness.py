@@ -37,6 +37,7 @@ async def evaluate(
 ) -> Summary:
     """Run the plan on `tasks`, or on the whole suite. Samples finished in `out` are kept."""
     out, tasks = Path(out), suite.tasks if tasks is None else tasks
+    tasks = suite.with_earlier(tasks) if plan.strategy == "team" else tasks
     settings = _checked(plan, settings or load_settings(), tasks)
     manifest = Manifest.of(
         suite,
@@ -95,12 +96,17 @@ class _Evaluation:
         errors = 0
         try:
             while waiting or running:
-                while waiting and len(running) < slots:
-                    task, sample = waiting[0]
+                while len(running) < slots and (
+                    ready := next(filter(self._is_ready, waiting), None)
+                ):
+                    task, sample = ready
                     # A cramped sample would do worse, so it waits for others to free their share.
                     if running and purse.short_of((task.id, sample)):
                         break
-                    running.add(self._start(*waiting.popleft(), purse))
+                    waiting.remove(ready)
+                    running.add(self._start(task, sample, purse))
+                if not running:  # What is left goes on from a sample that a rerun must finish.
+                    break
                 ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                 for future in ended:
                     running.remove(future)
@@ -116,14 +122,20 @@ class _Evaluation:
                 future.cancel()
             await asyncio.gather(*running, return_exceptions=True)
 
+    def _is_ready(self, waiting: tuple[EvalTask, int]) -> bool:
+        after, sample = waiting[0].brief.after, waiting[1]
+        return (
+            sample >= self.store.manifest.tasks.get(after, 0) or (after, sample) in self.store.done
+        )
+
     def _start(self, task: EvalTask, sample: int, purse: Purse) -> asyncio.Task[Row]:
         key, plan = (task.id, sample), self.plan
         folder = self.store.sample_folder(*key)
         short = purse.short_of(key)
         funded = purse.hold(key)
-        job = SampleJob(
-            task, sample, plan.strategy, funded or self.settings, plan.sampling_temperature, short
-        )
+        before = task.brief.after and read_saved(self.store.sample_folder(task.brief.after, sample))
+        given = plan.strategy, funded or self.settings, plan.sampling_temperature, short
+        job = SampleJob(task, sample, *given, before.solution.files if before else {})
 
         async def run() -> Row:
             if funded is None:

@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from greensand.evals.results.store import SOLUTION_FILE, entries_in, parse_recor
 from greensand.evals.running.attempt import Attempt, Solution
 from greensand.evals.running.grading import count_tests, grade
 from greensand.evals.running.strategies import BUILT_IN, REFERENCE, load_strategy
+from greensand.evals.suites.files import TextFiles
 from greensand.evals.suites.samples import Sample
 from greensand.evals.suites.tasks import EvalTask
 from greensand.orchestrator.inputs.settings import Settings
@@ -48,6 +49,7 @@ class SampleJob:
     temperature: float
     short: tuple[Limit, ...] = ()
     """Where the total left less than a sample's own budget, so running out is not its fault."""
+    earlier: TextFiles = field(default_factory=dict)
 
 
 class Saved(Record):
@@ -67,7 +69,7 @@ async def run_job(
             started = time.monotonic() - _elapsed(folder)
             with ExitStack() as resources:
                 given = job.task.brief, job.sample, folder, job.settings, sandbox, job.temperature
-                solution = await _solve(job, Attempt(*given, on_event, resources))
+                solution = await _solve(job, Attempt(*given, on_event, resources, job.earlier))
             saved = Saved(solution=solution, seconds=time.monotonic() - started)
             # Only journaled work can go on later. Spend outside it would be paid for twice.
             if solution.exhausted in job.short and not (solution.tokens or solution.cost_usd):

@@ -24,6 +24,10 @@ class TaskBrief:
     """What a one-file solution must define."""
     packages: tuple[str, ...] = ()
     """What a solution may import beyond the standard library."""
+    after: str = ""
+    """The task whose solution this one goes on from."""
+    change: str = ""
+    """What `spec` adds to that task's."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,14 @@ class TaskSuite:
         like = get_close_matches(name, ids, n=1) or ids
         advice = f"Ids look like {like[0]}. {self.hint}".strip()
         raise InvalidInput(f"The suite {self.name} has no task {name!r}. {advice}")
+
+    def with_earlier(self, tasks: Sequence[EvalTask]) -> list[EvalTask]:
+        """Each of these, after the tasks that it goes on from."""
+
+        def chain(task: EvalTask) -> list[EvalTask]:
+            return [*(chain(self.find(task.brief.after)) if task.brief.after else ()), task]
+
+        return list({each.id: each for task in tasks for each in chain(task)}.values())
 
     def select(
         self,

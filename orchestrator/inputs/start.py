@@ -17,6 +17,7 @@ from typing import Self
 from greensand.orchestrator.inputs.credentials import secrets_in
 from greensand.orchestrator.inputs.patch import mode_of, patch
 from greensand.orchestrator.runtime.errors import InvalidInput
+from greensand.roles.documents.proofs import Claims
 from greensand.roles.languages.base import Language
 from greensand.roles.originals import Originals
 from greensand.roles.secret_files import is_secret
@@ -39,6 +40,8 @@ class Start:
     executable: frozenset[str] = frozenset()
     prefix: str = ""
     """The project's folder in the git repository around it."""
+    claims: Claims | None = None
+    """The record that the run goes on from."""
 
     docs_folder = "docs"
     gets_packaged = True
@@ -47,8 +50,41 @@ class Start:
     subject = "spec"
     keeps_claims = True
     is_examined = False
-    """The project is judged as it stands. Only the architect and engineers may read it."""
+    """The project is judged as it stands."""
+    hides_source = False
+    """Only the architect and engineers may read it."""
+    may_stay = False
+    """Its source may already be what the spec asks for."""
     as_found = "before the change"
+
+    @property
+    def record(self) -> Claims:
+        assert self.claims
+        return self.claims
+
+    @cached_property
+    def edited(self) -> frozenset[str]:
+        """What a person has added or changed since the team last worked on it."""
+        return frozenset()
+
+    @cached_property
+    def own_tests(self) -> frozenset[str]:
+        """Those that engineers wrote for themselves."""
+        return frozenset()
+
+    @cached_property
+    def superseded(self) -> frozenset[str]:
+        """Files that are there only as far as the run makes them anew."""
+        return frozenset()
+
+    @cached_property
+    def earlier_spec(self) -> str:
+        """What it was built to, where that is not the run's spec."""
+        return ""
+
+    def source(self, written: Mapping[str, str], removed: Collection[str]) -> Mapping[str, str]:
+        """The files that packaging is derived from."""
+        return written
 
     @cached_property
     def originals(self) -> Originals:
@@ -69,6 +105,10 @@ class Start:
             if encoding
         }
         return through_links(texts, self.originals.links)
+
+    @cached_property
+    def before(self) -> dict[str, File]:
+        return {path: File(data, path in self.executable) for path, data in self.files.items()}
 
     @cached_property
     def secrets(self) -> list[str]:
@@ -166,6 +206,15 @@ class Existing(Start):
     subject = "change"
     keeps_claims = False
     option = "--from"
+    patch_path = "change.patch"
+
+    @cached_property
+    def earlier_spec(self) -> str:
+        """From the documents that any release delivers. A run with a record needs none."""
+        spec, page = (self.texts.get(f"docs/{name}.md", "") for name in ("spec", "requirements"))
+        if self.keeps_claims or not page.startswith("# Requirements: "):
+            return ""
+        return "\n".join([spec, *re.findall(r"(?m)^## Assumptions\n\n(?:- .*\n)+", page)])
 
     @classmethod
     def read(cls, folder: Path, language: Language) -> Self:
@@ -198,21 +247,17 @@ class Existing(Start):
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             archive.comment = os.fsencode(self.prefix)
-            for path, file in self._before.items():
+            for path, file in self.before.items():
                 entry = zipfile.ZipInfo(path)
                 entry.external_attr = mode_of(file) << 16
                 archive.writestr(entry, file.content, zipfile.ZIP_DEFLATED, 1)
         return buffer.getvalue()
 
-    @cached_property
-    def _before(self) -> dict[str, File]:
-        return {path: File(data, path in self.executable) for path, data in self.files.items()}
-
     def as_delivered(self, files: Mapping[str, str | bytes | File]) -> dict[str, File]:
         """With the patch that turns the project into these files. What they lack, it deletes."""
         delivered = super().as_delivered(files)
         after = {p: file for p, file in delivered.items() if not p.startswith(".greensand/")}
-        return delivered | {"change.patch": File(patch(self._before, after, self.prefix))}
+        return delivered | {self.patch_path: File(patch(self.before, after, self.prefix))}
 
     def changed_lines(self, source: Mapping[str, str]) -> dict[str, tuple[int, ...]] | None:
         return {
@@ -232,7 +277,7 @@ class Existing(Start):
 class Examined(Existing):
     """The project that `verify` judges."""
 
-    keeps_claims = is_examined = True
+    keeps_claims = is_examined = hides_source = True
     test_prefix = ""
     subject = "spec"
     option = "--project"

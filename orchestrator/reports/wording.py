@@ -16,6 +16,7 @@ from greensand.orchestrator.stages.result import (
     Status,
     counted,
 )
+from greensand.roles.documents.revision import CriterionChange
 from greensand.sandbox.results import TestCounts
 
 HEADLINES: dict[Status, str] = {
@@ -122,3 +123,8 @@ def proved(result: CheckResult) -> str:
 def breach(found: Breach) -> dict[str, str]:
     rows = {"spec": found.words, "test": found.test, "expected": found.expected, "got": found.got}
     return {name: text for name, text in rows.items() if text}
+
+
+def change(it: CriterionChange) -> str:
+    was = f" (was: {it.before})" if it.before not in ("", it.text) else ""
+    return f"{it.id} {it.kind}: {it.text}{was}"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.languages.base import Language
 from greensand.roles.markdown import clip, fenced, page, plain
-from greensand.roles.spec_sections import as_record
+from greensand.roles.spec_sections import with_answers
 from greensand.roles.state import PlanState
 
 NAMES = ("spec.md", "requirements.md", "design.md", "tasks.md")
@@ -19,7 +19,7 @@ _KINDS = {
 
 
 def documents(plan: PlanState, language: Language) -> dict[str, str]:
-    pages = {"spec.md": as_record(plan.spec.text)}
+    pages = {"spec.md": with_answers(plan.spec.text, plan.answers)}
     if plan.requirements.requirements:
         pages["requirements.md"] = _requirements(plan.requirements)
     if plan.design.modules:

@@ -8,6 +8,7 @@ from posixpath import basename
 from greensand.orchestrator.inputs import claims
 from greensand.orchestrator.inputs.start import Files, Start
 from greensand.orchestrator.stages import pages
+from greensand.orchestrator.stages.record import claims_of
 from greensand.roles.documents.fixing import Ruling
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.documents.proofs import Claims
@@ -43,14 +44,13 @@ class Project:
         self, *, held_back: bool, source: Source | None = None, own_tests: bool = True
     ) -> Files:
         """Without the engineers' own tests, nothing of theirs can bear on how the others run."""
-        state, start, layout = self.state, self.start, self.language.layout
+        state, start = self.state, self.start
         source = source or state.source.current
-        written = {p: t for p, t in source.files.items() if own_tests or not self.is_own_test(p)}
-        designed = [path for path in state.plan.design.paths if path in written]
+        left_out = (
+            set() if own_tests else set(filter(self.is_own_test, {*source.files, *start.own_tests}))
+        )
         ours: dict[str, str] = {
-            **layout.markers(designed, start.texts),
-            **written,
-            **(self._packaging(source) if start.gets_packaged else {}),
+            **{p: text for p, text in self._team_files(source).items() if p not in left_out},
             **self._project_tests(),
             **self.qa_files(held_back=held_back),
             **self.example_file(),
@@ -58,34 +58,42 @@ class Project:
             **state.source.kept,
         }
         binary = {path: base64.b64decode(data) for path, data in state.tests.given_binary.items()}
-        return start.changed({**ours, **binary, **state.plan.spec.placed()}, source.removed)
+        return start.changed(
+            {**ours, **binary, **state.plan.spec.placed()},
+            source.removed | left_out | start.superseded,
+        )
 
     def is_own_test(self, path: str) -> bool:
         """Whether it is one of the tests that engineers write for themselves."""
-        return path in self.state.source.hand_made and self.language.paths.is_test(path)
+        is_new = path in self.state.source.hand_made and self.language.paths.is_test(path)
+        return is_new or path in self.start.own_tests
 
     def with_documents(self) -> Files:
         begun = self.state.plan.design.modules or self.state.source.files
-        files = {**self.record(), **(self.files(held_back=True) if begun else self.start.files)}
+        record = self.record()
+        files = record | (self.files(held_back=True) if begun else self.start.changed({}, record))
         if self.keeps_claims and self.state.tests.cases:
-            files[claims.PATH] = self._claims().model_dump_json(indent=1, exclude_none=True) + "\n"
+            files[claims.PATH] = self.claims().model_dump_json(indent=1, exclude_none=True) + "\n"
         return files
 
-    def _claims(self) -> Claims:
-        plan, proofs = self.state.plan, self.state.proofs
-        met = {
-            c: it.model_copy(update={"version": ""})
-            for c, it in proofs.inspections.items()
-            if it.met
-        }
-        return Claims(
-            spec=claims.spec_digest(plan.spec),
-            requirements=plan.requirements,
-            design=plan.design,
-            tests=tuple(sorted({*self.state.tests.files, *self.state.tests.given})),
-            faults={criterion: last for criterion, (*_, last) in proofs.faults.items() if last},
-            inspections=met,
+    def claims(self) -> Claims:
+        source, start = self.state.source, self.start
+        theirs = start.edited | source.edited | source.kept.keys()
+        ours = self._team_files(source.current)
+        written = {path: text for path, text in ours.items() if path not in theirs}
+        derived = self._packaging(source.current).keys()
+        supplied = derived - start.source(source.files, source.current.removed).keys()
+        made = claims_of(
+            self.state, written, supplied, self._pages() if start.gets_packaged else {}
         )
+        if start.is_examined and (old := self.state.proofs.claimed):  # Only evidence is renewed.
+            return old.claims.model_copy(
+                update={
+                    name: getattr(made, name)
+                    for name in ("faults", "inspections", "tests", "written")
+                }
+            )
+        return made
 
     def source_texts(self, source: Source) -> dict[str, str]:
         """The text files of this version, changed or not."""
@@ -99,24 +107,28 @@ class Project:
         return files | self.language.test_rules.stand_ins(design, self.source_texts(source))
 
     def record(self) -> Files:
+        return {**self._pages(), **self.state.plan.spec.placed(f"{self.start.docs_folder}/spec")}
+
+    def _pages(self) -> dict[str, str]:
         documents = pages.documents(self.state.plan, self.language).items()
-        folder = self.start.docs_folder
-        attached = self.state.plan.spec.placed(f"{folder}/spec")
-        return {f"{folder}/{name}": text for name, text in documents} | attached
+        return {f"{self.start.docs_folder}/{name}": text for name, text in documents}
 
     def protected(self) -> set[str]:
         """What no role may change: the record, and the user's tests and edits of settings."""
         start, tests = self.start, self.state.tests
         return {
             *(f"{start.docs_folder}/{name}" for name in pages.NAMES),
-            *filter(self.language.paths.is_test, start.files),
+            *filter(self.language.paths.is_test, start.files.keys() - start.own_tests),
             *(path for names in self.state.tests.renamings for path in names.paths.values()),
             claims.PATH,
             *self.state.plan.spec.placed(),
             *(tests.given | tests.given_binary | self.state.source.kept),
         }
 
-    def packages(self, source: Source | None = None, *, tests: bool = True) -> Screened:
+    def packages(
+        self, source: Source | None = None, *, tests: bool = True, afresh: bool = False
+    ) -> Screened:
+        """`afresh` takes nothing for declared already."""
         state, paths = self.state, self.language.paths
         files = {**(source or state.source.current).files}
         added = []
@@ -135,9 +147,9 @@ class Project:
             state.plan.design,
             spec=state.plan.own_words,
             added=added,
-            declared=state.tests.packages,
-            allowed=(*self.leave.allowed, *state.source.packages),
-            existing=self.start.texts,
+            declared=() if afresh else state.tests.packages,
+            allowed=(*self.leave.allowed, *state.source.packages, *state.tests.packages),
+            existing={} if afresh else self.start.texts,
             given=state.tests.given,
         )
 
@@ -176,11 +188,23 @@ class Project:
             self.state.tests.withdrawn,
             self.language.test_files,
         )
-        paths = filter(self.language.paths.is_test, texts.keys() & map(reader.file_of, withdrawn))
+        theirs = texts.keys() - self.start.superseded
+        paths = filter(self.language.paths.is_test, theirs & set(map(reader.file_of, withdrawn)))
         return {path: reader.without(texts[path], path, withdrawn) for path in paths}
 
+    def _team_files(self, source: Source) -> dict[str, str]:
+        designed = [path for path in self.state.plan.design.paths if path in source.files]
+        markers = self.language.layout.markers(designed, self.start.texts)
+        return {**markers, **source.files, **self._packaging(source)}
+
     def _packaging(self, source: Source) -> dict[str, str]:
-        plan, needed = self.state.plan, self.packages(source, tests=False).accepted
-        for_tests = [name for name in self.packages(source).accepted if name not in needed]
-        layout = self.language.layout
-        return layout.packaging(plan.design, plan.spec, source.files, needed, for_tests)
+        """From all of the source. A file that a person has edited is theirs to keep up."""
+        if not self.start.gets_packaged:
+            return {}
+        plan, whole = self.state.plan, Source(self.start.source(source.files, source.removed))
+        needed = self.packages(whole, tests=False, afresh=True).accepted
+        for_tests = [p for p in self.packages(whole, afresh=True).accepted if p not in needed]
+        files = self.language.layout.packaging(
+            plan.design, plan.spec, whole.files, needed, for_tests
+        )
+        return {path: text for path, text in files.items() if path not in self.start.edited}

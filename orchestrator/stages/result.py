@@ -8,12 +8,13 @@ from greensand.orchestrator.runtime.calls import Usage
 from greensand.orchestrator.runtime.errors import Limit
 from greensand.roles.documents.fixing import Ruling
 from greensand.roles.documents.questions import Question
+from greensand.roles.documents.revision import CriterionChange
 from greensand.roles.documents.tests import Origin
 from greensand.roles.documents.verdicts import Failure, Gate
 from greensand.roles.message import Message, Record
 from greensand.sandbox.results import CheckReport, LintFinding, TestCounts
 
-WorkflowName = Literal["build", "alone", "verify", "verify_and_fix"]
+WorkflowName = Literal["build", "alone", "verify", "verify_and_fix", "update"]
 Standing = Literal["proved", "inspected", "failed", "unproved"]
 Status = Literal[
     "passed",
@@ -155,6 +156,8 @@ class Result(CheckResult):
     out: str = ""
     requirements: tuple[TracedRequirement, ...] = ()
     criteria: tuple[TracedCriterion, ...] = ()
+    changes: tuple[CriterionChange, ...] = ()
+    """For an update, the criteria that it added, changed and removed."""
     workflow: WorkflowName = "build"
     usage: Usage = Usage()
     rounds: int = 0

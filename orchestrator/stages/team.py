@@ -43,16 +43,19 @@ class Team:
 
     def context(self, role: Participant) -> Context:
         model, start = self._models.model_for(role.name), self._project.start
-        is_blind = start.is_examined and role.name in ("product_manager", "qa")
+        is_blind = start.hides_source and role.name in ("product_manager", "qa")
+        own = self.pool.state_of(role)
         return Context(
-            state=self.pool.state_of(role),
+            state=own,
             language=start.language,
             model=Masked(model, start.secrets) if start.secrets else model,
             runner=self._runner,
             leave=self._project.leave,
-            protected=self._project.protected(),
+            protected=self._project.protected() - set(own.tests.files),
             base_options=self._settings.base_options,
             existing={} if is_blind else start.texts,
+            edited=start.edited,
+            earlier_spec=start.earlier_spec,
             examining=start.is_examined,
             by_criterion=self._settings.safeguards.proofs,
             originals=start.originals,

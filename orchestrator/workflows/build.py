@@ -47,10 +47,7 @@ class Build:
         await record_baseline(self.checker)
         await planning.write_requirements(self.team)
         await planning.write_design(self.team)
-        if self._settings.review and not self.team.state.plan.approved:
-            raise NeedsReview(
-                "The requirements and the design wait for your review. No code is paid for."
-            )
+        self._wait_for_review()
         await self.checker.try_environment()
         await planning.write_tasks(self.team)
         self.catch_up()
@@ -58,6 +55,12 @@ class Build:
         tests = asyncio.ensure_future(self._tests.write_first())
         await together([write_source(self.team, self.checker, tests), tests])
         return await self._fix_until_green()
+
+    def _wait_for_review(self) -> None:
+        if self._settings.review and not self.team.state.plan.approved:
+            raise NeedsReview(
+                "The requirements and the design wait for your review. No code is paid for."
+            )
 
     async def _fix_until_green(self) -> str:
         while True:

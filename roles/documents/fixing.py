@@ -38,6 +38,8 @@ class Dispute(Message):
     support: str = ""
     """QA's fixtures and helpers in other files."""
     failure: str = ""
+    inherited: bool = False
+    """The test came with the project."""
 
 
 class Ruling(Message):

@@ -1,8 +1,11 @@
 """The plan: requirements, a design and tasks."""
 
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import Literal, Self
 
 from greensand.roles.documents.questions import Question
+from greensand.roles.documents.revision import Revision
 from greensand.roles.languages.python.paths import module_name
 from greensand.roles.message import Message, Record
 from greensand.sandbox.services import Service
@@ -38,12 +41,25 @@ class Requirement(Record):
     kind: Kind = "behaviour"
     units: tuple[int, ...] = ()
     """The numbers of those words, where the product manager cited them."""
+    numbers: tuple[int, ...] = ()
+    """Of its criteria, once an update has left gaps."""
 
     @property
     def numbered(self) -> tuple[Criterion, ...]:
         """With no criteria listed, the requirement is its own."""
-        texts = enumerate(self.criteria or (self.text,), 1)
+        texts = zip(self.numbers or count(1), self.criteria or (self.text,), strict=False)
         return tuple(Criterion(id=f"{self.id}.{number}", text=text) for number, text in texts)
+
+    def with_criteria(self, texts: Mapping[str, str]) -> Self:
+        numbers = tuple(int(id.partition(".")[2]) for id in texts)
+        return self.model_copy(update={"criteria": tuple(texts.values()), "numbers": numbers})
+
+
+def free_id(taken: Iterable[str], requirement: str = "") -> str:
+    """For a new criterion of this requirement, or else for a new requirement."""
+    prefix = f"{requirement}." if requirement else "R"
+    used = (id.removeprefix(prefix).partition(".")[0] for id in taken if id.startswith(prefix))
+    return f"{prefix}{1 + max(map(int, used), default=0)}"
 
 
 class Requirements(Message):
@@ -57,6 +73,20 @@ class Requirements(Message):
     illustrations: tuple[Illustration, ...] = ()
     questions: tuple[Question, ...] = ()
     """Until their answers are part of the spec."""
+    revision: Revision | None = None
+    """In an update, how these differ from the recorded ones."""
+    retired: tuple[str, ...] = ()
+    """The ids of removed criteria, which are never used again."""
+
+    @property
+    def taken(self) -> list[str]:
+        return [*(criterion.id for criterion in self.criteria), *self.retired]
+
+    @property
+    def in_hand(self) -> tuple[Requirement, ...]:
+        """Those that the run has to build."""
+        changed = self.revision and self.revision.requirements
+        return tuple(r for r in self.requirements if changed is None or r.id in changed)
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
@@ -118,6 +148,8 @@ class Design(Message):
     services: tuple[Service, ...] = ()
     version: str = ""
     """The oldest version of the language that the spec asks to be supported."""
+    touched: tuple[str, ...] = ()
+    """In an update, the files that must change."""
 
     @property
     def optional_packages(self) -> tuple[str, ...]:

@@ -67,6 +67,22 @@ class Claims(Record):
     """Files."""
     faults: dict[str, Replacement] = {}
     inspections: dict[str, Inspection] = {}
+    text: str = ""
+    """The spec, which `update` compares the next one with."""
+    answers: str = ""
+    """What a person added to it in a run."""
+    attached: dict[str, str] = {}
+    """A digest of each of the spec's other files."""
+    built: bool = False
+    """The project was made by greensand, which keeps its packaging and its documents."""
+    given: tuple[str, ...] = ()
+    """Those of the tests that are the user's."""
+    written: dict[str, str] = {}
+    """A digest of each file as the team left it, which tells a person's edits."""
+    supplied: tuple[str, ...] = ()
+    """Those of them that were derived from the design."""
+    documents: dict[str, str] = {}
+    """The same for the pages of the record."""
 
 
 class Claimed(Message):

@@ -105,6 +105,9 @@ class TestFiles(Protocol):
     def hiding(
         self, source: str, path: str, tests: Collection[str], thinned: Collection[str] = ()
     ) -> str: ...
+    def retired(self, files: Texts, tests: Collection[str]) -> dict[str, str]:
+        """Without these tests, the helpers and imports that only they use, and emptied files."""
+
     def has_spare_values(self, source: str, test: str) -> bool: ...
     @property
     def fingerprints(self) -> Callable[[str, str], Mapping[str, str]]: ...

@@ -1,17 +1,20 @@
 """The whole pipeline as a strategy, and its engineer alone as another."""
 
 import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from greensand.evals.results.store import entries_in
+from greensand.evals.results.store import entries_in, write_whole
 from greensand.evals.running.attempt import Attempt, Solution
-from greensand.evals.suites.files import read_folder
-from greensand.orchestrator import resume
+from greensand.evals.suites.files import as_bytes, read_folder
+from greensand.orchestrator import resume, update
 from greensand.orchestrator.api import begin
+from greensand.orchestrator.inputs import claims
 from greensand.orchestrator.inputs.settings import Gates, Safeguards, Settings
 from greensand.orchestrator.inputs.spec import parse_spec
 from greensand.orchestrator.runtime.calls import usage_of
 from greensand.orchestrator.runtime.errors import InvalidInput, ProviderError
-from greensand.orchestrator.stages.result import Started, WorkflowName
+from greensand.orchestrator.stages.result import Result, Started, WorkflowName
 from greensand.sandbox.errors import SandboxError
 
 _NO_LIMIT = 1e9
@@ -55,10 +58,7 @@ async def _run(workflow: WorkflowName, attempt: Attempt, settings: Settings) -> 
         result = await resume(folder, sandbox=attempt.sandbox, on_event=attempt.on_event, **changes)
     else:
         shutil.rmtree(folder, ignore_errors=True)  # An earlier try that paid for nothing.
-        spec = parse_spec(attempt.task.spec)
-        result = await begin(
-            workflow, spec, folder, settings, attempt.on_event, sandbox=attempt.sandbox
-        )
+        result = await _begin(workflow, attempt, settings)
     if error := _ERRORS.get(result.status):
         raise error(result.reason)
     files = read_folder(folder)
@@ -70,3 +70,18 @@ async def _run(workflow: WorkflowName, attempt: Attempt, settings: Settings) -> 
         stopped="" if result.status == "passed" else result.reason,
         exhausted=result.exhausted,
     )
+
+
+async def _begin(workflow: WorkflowName, attempt: Attempt, settings: Settings) -> Result:
+    """The team updates its own earlier project, if that came as far as a record."""
+    folder, on_event, sandbox = attempt.folder, attempt.on_event, attempt.sandbox
+    if claims.PATH not in attempt.earlier:
+        spec = parse_spec(attempt.task.spec)
+        return await begin(workflow, spec, folder, settings, on_event, sandbox=sandbox)
+    with TemporaryDirectory(prefix="greensand-") as project:
+        for path, text in attempt.earlier.items():
+            write_whole(Path(project, path), [as_bytes(text)])
+        change = parse_spec(attempt.task.change)
+        return await update(
+            project, change, settings, on_event, kind="change", out=folder, sandbox=sandbox
+        )

@@ -33,11 +33,11 @@ def slopcodebench(root: Path) -> Iterator[EvalTask]:
 
 
 def _checkpoints(folder: Path, problem: _Problem) -> Iterator[EvalTask]:
-    """A task for each checkpoint, to be built afresh from the specs up to it."""
+    """A task for each checkpoint, which goes on from the one before."""
     entry = problem.entry_file.removesuffix(".py") + ".py"
     command = f"python {entry}"
     tests = read_folder(folder / "tests", "tests/")
-    specs, test_files = [], []
+    specs, test_files, earlier = [], [], TaskBrief("", "")
     for name, checkpoint in sorted(problem.checkpoints.items(), key=lambda pair: pair[1].order):
         spec = read_text(folder / f"{name}.md", "spec")
         spec = spec.replace("%%%ENTRYPOINT:entry_command%%%", command)
@@ -56,10 +56,15 @@ def _checkpoints(folder: Path, problem: _Problem) -> Iterator[EvalTask]:
             "conftest.py": _FULL_COMMAND,
         }
         select = tuple(test_files[0 if checkpoint.include_prior_tests else -1 :])
+        earlier = brief = TaskBrief(
+            f"{folder.name}/{checkpoint.order}",
+            "\n\n".join(specs) + ending,
+            packages=packages,
+            after=earlier.id,
+            change=specs[-1] + ending * (packages != earlier.packages) if earlier.id else "",
+        )
         yield EvalTask(
-            TaskBrief(
-                f"{folder.name}/{checkpoint.order}", "\n\n".join(specs) + ending, packages=packages
-            ),
+            brief,
             # The benchmark installs whatever a solution asks for.
             Pytest(hidden, select, offered=WELL_KNOWN),
             {path: text for path, text in reference.items() if not path.startswith("tests/")}

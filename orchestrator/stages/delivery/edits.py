@@ -4,6 +4,7 @@ import base64
 import difflib
 from pathlib import Path
 
+from greensand.orchestrator.inputs.later_spec import without_answers
 from greensand.orchestrator.inputs.spec import read_record
 from greensand.orchestrator.inputs.text_files import read_text
 from greensand.orchestrator.runtime.errors import InvalidInput
@@ -72,12 +73,12 @@ def take_edits(pool: Pool[State], project: Project, workspace: Workspace, step: 
 
 
 def _edit_spec(pool: Pool[State], step: str, path: Path) -> None:
-    spec, state = read_record(path), pool.state
+    spec, state = without_answers(read_record(path)), pool.state
     if state.plan.graph.tasks and _words(spec) != _words(state.plan.spec):
         if not state.loop.contradictions:
             raise InvalidInput(
                 f"The words of {path} have changed, but the old ones are being built. Move the "
-                "file away and resume, then ask for the change with `greensand build --from`."
+                "file away and resume, then ask for the change with `greensand update`."
             )
         note(pool, "You edited the spec after the requirements were drawn from it.")
     if not state.plan.graph.tasks and state.plan.requirements.requirements:

@@ -14,6 +14,7 @@ from greensand.orchestrator.stages.proving.ledger import Ledger
 from greensand.orchestrator.stages.result import Ending, Result
 from greensand.orchestrator.stages.team import Team
 from greensand.roles.documents.fixing import Ruling
+from greensand.roles.documents.revision import Revision
 from greensand.roles.documents.verdicts import Checked, Note
 from greensand.roles.state import State
 from greensand.sandbox.results import CheckReport
@@ -62,6 +63,7 @@ def result_of(
         uncovered=state.plan.requirements.uncovered,
         rulings=(*aside, *state.loop.rulings),
         criteria=Ledger(project, report).traced if by_criterion else (),
+        changes=(state.plan.requirements.revision or Revision()).changes,
         exhausted=ending.exhausted,
         packages=ending.packages,
         questions=state.plan.questions,

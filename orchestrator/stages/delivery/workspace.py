@@ -127,15 +127,16 @@ class Workspace:
         return data is not None and _digest(data) in self._digests[path]
 
     def _read(self, path: str) -> bytes | None:
-        file = self.root / path
-        if not self._inside(path):
-            return None
-        if file.is_symlink():
-            return Link(os.fsencode(file.readlink()))
-        return file.read_bytes() if file.is_file() else None
+        return read_file(self.root / path) if self._inside(path) else None
 
     def _inside(self, path: str) -> bool:
         return Path(os.path.realpath(self.root / path)).is_relative_to(self.root.resolve())
+
+
+def read_file(file: Path) -> bytes | None:
+    if file.is_symlink():
+        return Link(os.fsencode(file.readlink()))
+    return file.read_bytes() if file.is_file() else None
 
 
 def _digest(data: bytes) -> str:

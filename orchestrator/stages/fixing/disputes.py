@@ -31,6 +31,7 @@ def lodge(
         ) < _HEARINGS and suite.is_one_test(test):
             evidence = {
                 "origin": suite.origin(test),
+                "inherited": suite.is_inherited(test),
                 "test_source": suite.source_of(test),
                 "support": suite.support_of(test),
                 "failure": f"{failure.summary}\n{failure.detail}".strip(),

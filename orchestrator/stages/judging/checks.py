@@ -187,12 +187,9 @@ class Checker:
         return options_for(self.settings.base_options, design, packages=packages, **fields)
 
     def _smoke(self, source: Source) -> tuple[str, ...] | None:
-        smoke = self.project.language.layout.smoke
-        return (
-            smoke(self.state.plan.design, source.files)
-            if self.project.start.gets_packaged
-            else None
-        )
+        start, smoke = self.project.start, self.project.language.layout.smoke
+        files = start.source(source.files, source.removed)
+        return smoke(self.state.plan.design, files) if start.gets_packaged else None
 
     def _selection(self, files: Collection[str]) -> tuple[str, ...]:
         """A project's own settings may not reach the folder of the new tests, so all are named."""
@@ -200,6 +197,7 @@ class Checker:
         if tests.baseline is None:
             return ()
         old = [language.test_files.file_of(test.id) for test in tests.baseline.report.tests]
+        old = [path for path in old if path in files or path not in self.project.start.files]
         own = filter(self.project.is_own_test, self.state.source.files)
         new = [
             path

@@ -28,7 +28,7 @@ def gaps_in(source: Mapping[str, str], report: CheckReport) -> Iterator[tuple[st
 
 
 def gaps_by_requirement(project: Project, report: CheckReport) -> dict[str, list[str]]:
-    plan, source = project.state.plan, project.state.source.files
+    plan, source = project.state.plan, project.start.judged(project.state.source.files)
     found: dict[str, list[str]] = {}
     spans = {path: project.language.syntax.spans(text) for path, text in source.items()}
     for path, line, account in gaps_in(source, report):

@@ -37,11 +37,14 @@ class Suite:
             return "user"
         if self._examples and path == self._project.examples_path:
             return "example"
-        if path in self._state.tests.files:
+        if path in self._state.tests.files or path in self._project.start.superseded:
             return "qa"
         if self._project.is_own_test(path):
             return "engineer"
         return "project" if path in self._project.start.files else "qa"
+
+    def is_inherited(self, test: str) -> bool:
+        return self._reader.file_of(test) in self._project.start.superseded
 
     def function_of(self, result: TestResult) -> str:
         return self._reader.function_id(result.id)

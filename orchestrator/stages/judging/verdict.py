@@ -109,7 +109,8 @@ def _interfaces(project: Project, source: Mapping[str, str], report: CheckReport
         if (path, name) not in known or name.rpartition(".")[2] not in existing[path]
     ]
     problems = [(path, f"{name} in {path} is missing or still a stub") for path, name in stubs]
-    if not project.state.source.current.removed and source.items() <= existing.items():
+    is_changed = project.state.source.current.removed or not source.items() <= existing.items()
+    if not (is_changed or project.start.may_stay):
         problems.append((next(iter(design.paths), ""), "the source has not been changed"))
     detail = listed([problem for _, problem in problems]) or "all that was designed is built"
     return Verdict(

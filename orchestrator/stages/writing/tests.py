@@ -31,12 +31,14 @@ class TestWriting:
     def _qa(self) -> Tactics:
         return self._team.tactics(qa.PARTICIPANT)
 
-    async def write_first(self) -> None:
+    async def write_first(self, criteria: Collection[str] | None = None) -> None:
+        """For these criteria, or for all."""
         if not self._pool.has("qa/stated", TestsAdmitted) and (
             stated := await self._qa.stated_tests(self._rules())
         ):
             self._pool.publish(qa.PARTICIPANT, "qa/stated", stated)
-        await self._order("", "first", [r.id for r in self._state.plan.requirements.testable])
+        ids = [r.id for r in self._state.plan.requirements.testable]
+        await self._order("", "first", ids, criteria=criteria)
         first = [a for a in self._state.tests.admissions if a.purpose == "first"]
         broken = [
             r for a in first for each in a.rejections if each.broken for r in each.requirements
@@ -151,6 +153,7 @@ class TestWriting:
         purpose: Purpose,
         ids: Collection[str],
         gaps: Mapping[str, Sequence[str]] | None = None,
+        criteria: Collection[str] | None = None,
     ) -> None:
         """Ask for tests of these requirements, in fixed batches that a resumed run finds."""
         testable = self._state.plan.requirements.testable
@@ -163,6 +166,7 @@ class TestWriting:
             span = dict.fromkeys([batch[0].id, batch[-1].id])
             batch = (*batch, *rest) if batch is groups[-1] else batch
             wanted = [requirement for requirement in batch if requirement.id in ids]
+            wanted = wanted if criteria is None else _narrowed(wanted, criteria)
             name = "_".join(filter(None, ["_to_".join(span), label])).lower()
             if wanted and not self._pool.has(f"qa/{name}", TestsAdmitted):
                 places = dict.fromkeys(gap for r in wanted for gap in (gaps or {}).get(r.id, ()))
@@ -199,8 +203,16 @@ class TestWriting:
         return Rules(
             red_first=settings.safeguards.red_first,
             hold_back=settings.safeguards.held_back,
-            project={} if start.is_examined else start.files,
+            project={} if start.hides_source else start.files,
             folder=start.test_folder,
             prefix=start.test_prefix,
             taken=frozenset(map(basename, [*start.files, *tests.given, *renamed])),
         )
+
+
+def _narrowed(requirements: Sequence[Requirement], criteria: Collection[str]) -> list[Requirement]:
+    return [
+        r.with_criteria(texts)
+        for r in requirements
+        if (texts := {c.id: c.text for c in r.numbered if c.id in criteria})
+    ]

@@ -3,10 +3,11 @@
 import ast
 import re
 import textwrap
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import accumulate
 
+from greensand.roles.languages.python.retiring import pruned
 from greensand.roles.languages.python.syntax import (
     Definition,
     Function,
@@ -103,6 +104,13 @@ def hiding(source: str, path: str, tests: Collection[str], thinned: Collection[s
     """Without these tests and what only they use, and with half the values of the `thinned`."""
     source = _thinning(source, path, frozenset(thinned)) if thinned else source
     return _hiding(source, path, frozenset(tests)) if tests else source
+
+
+def retired(files: Mapping[str, str], tests: Collection[str]) -> dict[str, str]:
+    touched = files.keys() & set(map(file_of, tests))
+    cut = {path: without(files[path], path, tests) for path in touched}
+    kept = {p: cut.get(p, text) for p, text in files.items() if p not in cut or ids_in(cut[p], p)}
+    return pruned(files, kept)
 
 
 def has_spare_values(source: str, test: str) -> bool:

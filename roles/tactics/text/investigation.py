@@ -52,7 +52,10 @@ class _Inquiry:
 
     def may_write(self, path: str) -> bool:
         # In an existing project, the cause may lie where the architect did not look.
-        return path not in self.copy.taken and not self.context.language.paths.is_test(path)
+        is_new_test = (
+            self.context.language.paths.is_test(path) and path not in self.context.existing
+        )
+        return path not in self.copy.taken and not is_new_test
 
     def parse(
         self, reply: str
@@ -68,7 +71,11 @@ class _Inquiry:
         if not (files or commands or disputes):
             raise Unusable("The reply has no change and no command, such as READ path or DONE.")
         if ("DONE", "") in commands and not (
-            files or self.changed or disputes or self.assignment.failures
+            files
+            or self.changed
+            or disputes
+            or self.assignment.failures
+            or self.context.state.plan.requirements.revision
         ):
             raise Unusable("You have changed nothing yet.")
         return reply, files, commands, disputes
@@ -116,6 +123,10 @@ def _openings(session: _Inquiry, step: str) -> Iterator[Request]:
             "project_map": maps.project_map(context.existing, plan.spec_text, room // 8),
             "excerpts": maps.excerpts(session.texts, places, room),
             "paths": assignment.files,
+            "notes": " ".join(
+                task.notes for task in plan.graph.tasks if task.id == assignment.task
+            ),
+            "edited": context.hand_edits,
             "may_change": "any source file"
             if context.existing
             else ", ".join(filter(session.may_write, plan.design.paths)),

@@ -1,17 +1,17 @@
 """The `tools` tactics. Documents are asked for as in `text`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from greensand.roles import project_manager, qa
 from greensand.roles.admission import Rules
-from greensand.roles.brief import brief
+from greensand.roles.brief import brief, requirements_of
 from greensand.roles.context import Context
 from greensand.roles.documents.fixing import Approach, Assignment
-from greensand.roles.documents.plan import Task, TaskGraph
+from greensand.roles.documents.plan import Requirement, Task, TaskGraph
 from greensand.roles.documents.tests import TestsAdmitted
-from greensand.roles.engineer import FixOptions, Work, WorkingCopy
+from greensand.roles.engineer import FixOptions, Work, WorkingCopy, within
 from greensand.roles.ports import ModelChanged, NoUsableReply
 from greensand.roles.tactics.base import Habits, Tactics
 from greensand.roles.tactics.text.capable import Text
@@ -62,7 +62,8 @@ class Tools(Text):
             "failures": assignment.failures[:12],
             "rulings": [r for r in context.state.loop.rulings if r.decision == "upheld"],
             "stalled": options.stalled,
-            "edited": sorted(context.state.source.edited),
+            "edited": context.hand_edits,
+            "reading": self._reading([*assignment.files, "README.md"], context.existing),
             "disputes": self.preferences.disputes,
         }
         place = EngineersPlace(context, copy, assignment.failures, self.preferences.disputes)
@@ -73,9 +74,15 @@ class Tools(Text):
             )
 
     async def tests(self, order: qa.Order, rules: Rules) -> TestsAdmitted:
+        tests, is_collected = (
+            self.context.state.tests.files,
+            self.context.language.paths.is_collected,
+        )
+        support = [path for path in tests if tests[path] and not is_collected(path)]
         place = QaPlace(self.context, order, replace(rules, folder=f"{rules.folder}/acceptance"))
         values = {
             "ordered": order.requirements,
+            "reading": self._reading(support, tests),
             "folder": place.rules.folder,
             "reasons": order.reasons,
             "gaps": order.gaps,
@@ -83,10 +90,17 @@ class Tools(Text):
             "written": qa.written_for(self.context, order),
         }
         async with self.logbook.floor:
-            other = await self._converse("qa", f"qa/{order.name}", place, values, order.stage)
+            other = await self._converse(
+                "qa", f"qa/{order.name}", place, values, order.stage, ordered=order.requirements
+            )
             if not other:
                 return await place.admitted()
         return await other.tests(replace(order, name=order.name + _ANEW), rules)
+
+    def _reading(self, paths: Sequence[str], files: Mapping[str, str]) -> dict[str, str]:
+        """An update's first turn would only ask for these."""
+        is_update = self.context.state.plan.requirements.revision
+        return within(files, paths, self.context.room(0.05)) if is_update else {}
 
     async def _converse(
         self,
@@ -97,13 +111,15 @@ class Tools(Text):
         stage: str,
         *,
         stuck: bool = False,
+        ordered: Sequence[Requirement] = (),
     ) -> Tactics | None:
         """Returns the tactics that must take the step over, if these cannot finish it."""
         context, plan, role = self.context, self.context.state.plan, name.partition("/")[0]
         overview = context.language.project_map.project_map(
             context.existing, plan.spec_text, context.room(0.03)
         )
-        shown = brief(context, plan.requirements.requirements, plan.design.paths)
+        ids = [requirement.id for requirement in (*plan.requirements.in_hand, *ordered)]
+        shown = brief(context, requirements_of(plan, ids), plan.design.paths)
         values = {**shown, **values, "project_map": overview}
 
         def work(fresh: bool) -> str:

@@ -75,8 +75,11 @@ class EngineersPlace:
         return files, {dispute.test: dispute.reason for dispute in disputes}
 
     def objection(self) -> str:
-        source = self.context.state.source.current
-        return "" if source.files or source.removed else "You have changed nothing yet."
+        source, may_stay = (
+            self.context.state.source.current,
+            self.context.state.plan.requirements.revision,
+        )
+        return "" if source.files or source.removed or may_stay else "You have changed nothing yet."
 
 
 @dataclass
