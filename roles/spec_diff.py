@@ -56,10 +56,16 @@ class SpecDiff:
 def _pieces(spec: str) -> Iterator[Piece]:
     done = 0
     for unit in units_of(spec):
-        if between := re.findall(r"\w\S*", _SAYS_NOTHING.sub("", spec[done : unit.start])):
-            yield Piece(" ".join(between))
+        yield from _headings(spec[done : unit.start])
         yield Piece(_key(spec, unit), unit)
         done = unit.start + len(unit.text)
+    yield from _headings(spec[done:])
+
+
+def _headings(between: str) -> Iterator[Piece]:
+    for line in _SAYS_NOTHING.sub("", between).split("\n"):
+        if re.search(r"\w", line):
+            yield Piece(_unwrapped(line.strip("# ")))
 
 
 def _key(spec: str, unit: Unit) -> str:
@@ -67,7 +73,13 @@ def _key(spec: str, unit: Unit) -> str:
     if unit.is_block or unit.text.startswith(">>>"):
         indent = unit.start - spec.rfind("\n", 0, unit.start) - 1
         return textwrap.dedent(" " * indent + unit.text)
-    return re.sub(r" ?\| ?", "|", " ".join(re.sub(r"\n\s*>", " ", unit.text).split()))
+    return _unwrapped(unit.text)
+
+
+def _unwrapped(text: str) -> str:
+    pieces = re.split(r"(`[^`]*`)", re.sub(r"(^> ?| *\n[\s>]*)", " ", text))
+    pieces[::2] = [re.sub(r" ?\| ?", "|", re.sub(r"\s+", " ", piece)) for piece in pieces[::2]]
+    return "".join(pieces).strip()
 
 
 def share_kept(old: str, new: str) -> float:
