@@ -15,7 +15,7 @@ _SAYS_NOTHING = re.compile(r"^# File .*|^\s*\d+[.)]\s*$", re.MULTILINE)
 _CITED = 1500  # characters of one unit that a prompt repeats
 
 
-class Piece(NamedTuple):
+class Stretch(NamedTuple):
     """A unit, or the headings that stand between two."""
 
     key: str
@@ -30,7 +30,7 @@ class Piece(NamedTuple):
 class SpecDiff:
     kept: dict[int, int]
     """The new number of each unit that stays."""
-    edits: tuple[tuple[list[Piece], list[Piece]], ...]
+    edits: tuple[tuple[list[Stretch], list[Stretch]], ...]
     """For each place that differs, what left and what came."""
 
     @classmethod
@@ -53,19 +53,19 @@ class SpecDiff:
         return {piece.unit.id for _, came in self.edits for piece in came if piece.unit}
 
 
-def _pieces(spec: str) -> Iterator[Piece]:
+def _pieces(spec: str) -> Iterator[Stretch]:
     done = 0
     for unit in units_of(spec):
         yield from _headings(spec[done : unit.start])
-        yield Piece(_key(spec, unit), unit)
+        yield Stretch(_key(spec, unit), unit)
         done = unit.start + len(unit.text)
     yield from _headings(spec[done:])
 
 
-def _headings(between: str) -> Iterator[Piece]:
+def _headings(between: str) -> Iterator[Stretch]:
     for line in _SAYS_NOTHING.sub("", between).split("\n"):
         if re.search(r"\w", line):
-            yield Piece(_unwrapped(line.strip("# ")))
+            yield Stretch(_unwrapped(line.strip("# ")))
 
 
 def _key(spec: str, unit: Unit) -> str:

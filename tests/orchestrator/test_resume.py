@@ -171,7 +171,7 @@ async def test_new_words_in_a_built_spec_do_not_inherit_its_green(tmp_path, fake
     original = spec.read_text()
     spec.write_text(original + "\nAlso subtract.\n")
     refused = await team.resume(tmp_path, fake)
-    assert refused.status == "invalid" and "--from" in refused.reason
+    assert refused.status == "invalid" and "greensand update" in refused.reason
     assert "Also subtract" in spec.read_text()
 
     spec.write_text(original + "\n    >>> total([1])\n    2\n")
