@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 from greensand.roles.message import Record
 
@@ -36,6 +36,16 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class Picture:
+    name: str
+    url: str
+    """A `data:` address, of an image with at most 1568 pixels a side."""
+
+    LIKELY_TOKENS: ClassVar[int] = 1600
+    MOST_TOKENS: ClassVar[int] = 6000
+
+
+@dataclass(frozen=True)
 class Request:
     step: str
     """Unique in the run and stable across releases: resume and replay find the reply by it."""
@@ -55,6 +65,8 @@ class Request:
     """Use the user's stronger model, if they named one."""
     shared: int = 0
     """How many of the first turns other requests begin with too. Providers cache them."""
+    pictures: tuple[Picture, ...] = ()
+    """They open the user's first turn."""
 
 
 class Tool(Record):
@@ -122,6 +134,9 @@ class Model(Protocol):
     @property
     def calls_tools(self) -> bool:
         """Whether it is known to call tools. A run keeps this too."""
+
+    @property
+    def sees_images(self) -> bool: ...
 
     def converse(self, opening: Request, tools: Sequence[Tool]) -> Conversation:
         """The opening's `needs`, `wants` and the like hold for every turn."""

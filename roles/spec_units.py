@@ -1,21 +1,26 @@
 """Numbers a spec in units: sentences, list items, table rows and examples. Roles cite those."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from pydantic import BeforeValidator
 
+from greensand.roles import scenarios
 from greensand.roles.documents.spec import FileKind
 from greensand.roles.ports import Unusable
+from greensand.roles.spec_outline import Headings
 from greensand.roles.spec_parts import QuoteFinder, squash
 from greensand.roles.spec_sections import sections_of
 
 # A doctest's prompt would pass for a quotation.
 _MARKDOWN = MarkdownIt("commonmark").enable("table").disable(["blockquote", "inline", "reference"])
+_WITH_UNITS = ("paragraph_open", "fence", "code_block", "html_block", "tr_open")
 _LEAD = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+)*")
 _BREAK = re.compile(
     r"(?P<skip>(?P<ticks>`+)[^`]*(?P=ticks)|\b(?:e\.g|i\.e|vs|cf|no|mr|mrs|dr|\d+)\.(?=\s))"
@@ -40,44 +45,87 @@ class Unit(NamedTuple):
     passage: int = 0
     """Shared by a paragraph's units and the examples after it. A row or an item has its own."""
     kind: FileKind = "prose"
+    label: str = ""
+    """The spec's own id or name for it, such as `FR-003`."""
+    is_criterion: bool = False
+    """The spec gives it as one: a scenario, or a numbered acceptance criterion."""
+    is_setting: bool = False
+    """It only sets the scene for scenarios."""
 
     @property
     def asks(self) -> bool:
         """Words that only lead into a list or an example say nothing by themselves."""
         says = self.is_block or not self.text.rstrip("*_").endswith(":")
-        return says and self.kind in ("prose", "contract")
+        return says and self.kind in ("prose", "contract") and not self.is_setting
 
 
 @lru_cache(maxsize=8)
 def units_of(spec: str) -> tuple[Unit, ...]:
-    units: list[Unit] = []
-    for section in sections_of(spec):  # Apart, so that a fence left open ends with its file.
-        at, body = section.body, spec[section.body : section.end]
-        for start, end, is_block, passage in _spans(body):
-            if re.search(r"\w", text := body[start:end].rstrip()):
-                units.append(
-                    Unit(len(units) + 1, at + start, text, is_block, at + passage, section.kind)
-                )
+    found = [
+        (unit._replace(start=at + unit.start, passage=at + unit.passage, kind=s.kind), s.path)
+        for s in sections_of(spec)  # Apart, so that a fence left open ends with its file.
+        if s.kind != "background"
+        for at in [s.body]
+        for unit in _units(spec[s.body : s.end])
+        if re.search(r"\w", unit.text)
+    ]
+    homes = Counter(label for label, _ in {(u.label, path) for u, path in found if u.asks})
+    units = []
+    for number, (unit, path) in enumerate(found, 1):
+        shared = unit.label and homes[unit.label] > 1
+        home = f" in {path.removesuffix('/spec.md').removesuffix('/requirements.md')}"
+        units.append(unit._replace(id=number, label=unit.label + home if shared else unit.label))
     return tuple(units) or (Unit(1, 0, spec.rstrip()),)
 
 
-def _spans(spec: str) -> Iterator[tuple[int, int, bool, int]]:
-    offsets = [0, *accumulate(len(line) + 1 for line in spec.split("\n"))]
-    tokens = _MARKDOWN.parse(spec.replace("\r", " "))
-    passage = 0
+def _units(text: str) -> Iterator[Unit]:
+    """Those of one file, without their numbers."""
+    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    tokens, outline = _MARKDOWN.parse(text.replace("\r", " ")), Headings(text)
+    passage = done = 0
+
+    def span(token: Token) -> tuple[int, int]:
+        first, last = token.map or (0, 0)
+        return offsets[first], min(offsets[last], len(text))
+
+    def unit(start: int, end: int, **fields: Any) -> Unit:
+        return Unit(0, start, text[start:end].rstrip(), passage=passage, **fields)
+
     for number, token in enumerate(tokens):
-        if not token.map or tokens[number - 1].type == "thead_open":
+        start, end = span(token)
+        if not token.map or tokens[number - 1].type == "thead_open" or start < done:
             continue
-        start, end = offsets[token.map[0]], min(offsets[token.map[1]], len(spec))
-        lead = _LEAD.match(spec, start, end)
+        lead = _LEAD.match(text, start, end)
         start = lead.end() if lead else start
-        if token.type in ("tr_open", "paragraph_open") and not spec.startswith(">>>", start):
+        if token.type == "heading_open":
+            outline.enter(token.tag, title := tokens[number + 1].content)
+            start = passage = max(start, text.find(title, start, end))
+            if name := outline.scenario(title, end):
+                done = span(tokens[number + 3])[1]
+                yield unit(start, done, label=name, is_criterion=not outline.is_removal)
+            elif outline.names_a_removal(title):
+                yield unit(start, end, label=outline.label(start, "")[0])
+        if token.type not in _WITH_UNITS or outline.is_boilerplate(start):
+            continue
+        if token.type in ("tr_open", "paragraph_open") and not text.startswith(">>>", start):
             passage = start
-        if token.type in ("fence", "code_block", "html_block", "tr_open"):
-            yield start, end, token.type != "tr_open", passage
-        elif token.type == "paragraph_open":
-            cuts = [start, *_cuts(spec[start:end], start), end]
-            yield from ((a, b, False, passage) for a, b in pairwise(cuts))
+        item = tokens[number - 1] if number and tokens[number - 1].level == 1 else None
+        label, is_criterion = outline.label(start, item.info if item and item.tag == "li" else "")
+        if token.type == "paragraph_open":
+            for a, b in pairwise([start, *_cuts(text[start:end], start), end]):
+                yield unit(a, b, label=label, is_criterion=is_criterion and a == start)
+        elif token.type == "fence" and token.info.strip().lower() in scenarios.FENCES:
+            first = min(offsets[token.map[0] + 1], end)
+            last = min(offsets[token.map[0] + 1 + token.content.count("\n")], end)
+            for each in scenarios.passages(text[first:last]):
+                passage = end - len(text[first + each.start : end].lstrip())
+                fields = {"is_block": True, "label": label, "is_setting": bool(each.opener)}
+                if each.opener == "scenario":
+                    own = {"label": each.title or "Scenario", "is_criterion": True}
+                    fields |= own | {"is_setting": False}
+                yield unit(passage, first + each.end, **fields)
+        else:
+            yield unit(start, end, is_block=token.type != "tr_open", label=label)
 
 
 def _cuts(paragraph: str, offset: int) -> list[int]:

@@ -37,13 +37,14 @@ def parse_spec(text: str) -> Spec:
     """A spec that is no file."""
     require_size(len(text), "The spec", MAX_BYTES)
     gathering = Gathering()
-    gathering.add_text("", text)
+    gathering.add_text(text)
     gathering.follow_links()
     return _joined(gathering)
 
 
 def _joined(gathering: Gathering) -> Spec:
     written = [p for p in gathering.pieces if p.kind in WRITTEN and re.search(r"\w", p.text)]
+    written.sort(key=lambda piece: WRITTEN.index(piece.kind))
     attached = sorted((p for p in gathering.pieces if p.kind not in WRITTEN), key=lambda p: p.path)
     if not any(piece.kind in ("prose", "contract") for piece in (*written, *attached)):
         raise InvalidInput("The spec is empty. Describe what to build, in a sentence or more.")
@@ -54,7 +55,7 @@ def _joined(gathering: Gathering) -> Spec:
         if piece.kind not in WRITTEN:
             body = redact(reader_for(piece.path, piece.data).section(piece.path, data))
         start = len(text := text and f"{text}\n")
-        if text or len(written) != 1:
+        if text or [each.kind for each in written] != ["prose"]:
             text += f"{heading(piece.path, piece.kind)}\n\n"
         text += defused(body).rstrip("\n") + "\n"
         encoded = base64.b64encode(piece.data).decode()

@@ -3,18 +3,21 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from greensand.orchestrator.inputs import spec_kinds
+from greensand.orchestrator.inputs import spec_kinds, spec_kits
 from greensand.orchestrator.inputs.attachments import reader_for
+from greensand.orchestrator.inputs.documents import is_document, read_document
 from greensand.orchestrator.inputs.spec_links import Reference, in_layout, references_in
 from greensand.orchestrator.inputs.spec_text import cleaned
 from greensand.orchestrator.inputs.text_files import MAX_BYTES, decode, read_bytes, require_size
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.secrets import redact
+from greensand.roles import scenarios
 from greensand.roles.documents.spec import WRITTEN, FileKind
+from greensand.roles.markdown import fenced
 from greensand.roles.secret_files import is_secret
 from greensand.roles.spec_sections import BESIDE, address, sections_of
 from greensand.sandbox import ignoring
@@ -35,6 +38,8 @@ class Piece:
     file: Path | None = None
     recorded: bool = False
     """It stands in a project's record, so its links were followed and rewritten before."""
+    converted: bool = False
+    """It comes from a Word document or a PDF, whose links lead into its author's computer."""
 
 
 @dataclass
@@ -51,16 +56,51 @@ class Gathering:
         self._roots = [_real(p if os.path.isdir(p) else p.parent) for p in paths if p]  # noqa: PTH112
         for path in paths:
             if path is None:
-                self.add_text("-", _words(read_bytes("-", _STDIN, MAX_FILE), "-", _STDIN))
+                self._add_words(None, "-", read_bytes("-", _STDIN, MAX_FILE), _STDIN)
             elif os.path.isdir(path):  # noqa: PTH112 (it is False for a name that is too long)
                 self._add_folder(_real(path))
             else:
                 self._add_named(path, alone=len(paths) == 1, recorded=recorded)
         self.follow_links()
+        for path in filter(None, paths) if not recorded else ():
+            self._mention_neighbours(path)
 
-    def add_text(self, path: str, text: str, file: Path | None = None) -> Piece:
-        self.pieces.append(Piece(path, "prose", cleaned(text), file=file))
-        return self.pieces[-1]
+    def add_text(self, text: str) -> None:
+        self.pieces.append(Piece("", "prose", cleaned(text)))
+
+    def _add_words(
+        self, file: Path | None, name: str, data: bytes, said: str, *, alone: bool = False
+    ) -> None:
+        self._count(name, data)
+        kind = spec_kits.part_of(file) if file and not alone else "prose"
+        piece = Piece(name, kind, file=file, converted=is_document(data))
+        self.pieces.append(piece)
+        if file:
+            self._seen[_real(file)] = piece
+        if piece.converted:
+            prefix = re.sub(r"[^\w/-]", "_", name)
+            text, pictures, lost = read_document(data, said, f"{prefix}/picture-")
+            for path, picture in pictures.items():
+                self._attach(None, path, picture)
+                text = text.replace(f"]({path}", f"]({address(path, 'image')}")
+            self._unread[f"in {name}"] += lost
+        else:
+            text = _text(data, said)
+        if spec_kinds.suffix(name) == ".feature":
+            text = scenarios.as_markdown(text)
+        piece.text = cleaned(fenced(text) if file and spec_kits.is_sketch(file) else text)
+
+    def _mention_neighbours(self, source: Path) -> None:
+        """Those that the user may well believe to be read."""
+        folder, words = _real(source.parent), ""
+        if piece := self._seen.get(_real(source)):
+            words = piece.text
+        named = [folder / name for name in re.findall(r"(?<![\w/.-])\w[\w./-]{0,200}\.\w+", words)]
+        files = (f for f in named if spec_kinds.is_spec_like(f.name) and os.path.isfile(f))  # noqa: PTH113
+        for path in (*files, *spec_kits.companions(_real(source))):
+            if not any(seen.is_relative_to(_real(path)) for seen in self._seen):
+                shown = Path(os.path.relpath(path, _real(source) if source.is_dir() else folder))
+                self._unread["being neither named nor linked"].append(shown.as_posix())
 
     def follow_links(self) -> None:
         for piece in self.pieces:  # It grows meanwhile.
@@ -78,7 +118,8 @@ class Gathering:
 
     @property
     def unread(self) -> tuple[str, ...]:
-        return tuple(f"Not read, {why}: {_some(names)}." for why, names in self._unread.items())
+        listed = ((why, names) for why, names in self._unread.items() if names)
+        return tuple(f"Not read, {why}: {_some(names)}." for why, names in listed)
 
     def _add_named(self, path: Path, *, alone: bool, recorded: bool) -> None:
         file, said = _real(path.parent) / path.name, f"The spec {path}"
@@ -90,12 +131,10 @@ class Gathering:
         if is_prose and spec_kinds.is_code(name) and not alone:
             self._unread["being code"].append(name)
         elif is_prose or (alone and reader_for(name, data).kind != "contract"):
-            self._count(name, data)
-            text = _words(data, name, said)
-            if recorded or _is_record(file, text):
-                self._add_record(file, name, text)
+            if not is_document(data) and (recorded or _is_record(file, _text(data, said))):
+                self._add_record(file, name, _text(data, said))
             else:
-                self._seen[_real(file)] = self.add_text(name, text, file)
+                self._add_words(file, name, data, said, alone=alone)
         else:
             self._attach(file, name, data)
 
@@ -116,9 +155,9 @@ class Gathering:
                 f"{folder} is a project that greensand wrote. Name its spec, docs/spec.md."
             )
         files = []
-        for file in _walk(folder):
+        for file in _walk(folder, self._set_aside):
             name = self._name(file)
-            if why := _why_not(name) or ("" if self._root_of(_real(file)) else _OUTSIDE):
+            if why := _why_not(file, name) or ("" if self._root_of(_real(file)) else _OUTSIDE):
                 self._unread[why].append(name)
             elif spec_kinds.is_of_a_project(name) and not spec_kinds.is_prose(
                 name, b"", named=False
@@ -130,18 +169,23 @@ class Gathering:
         for file in files:
             self._add_found(file, self._name(file))
 
+    def _set_aside(self, entry: Path) -> bool:
+        if aside := spec_kits.is_aside(entry):
+            self._unread["being no part of what is to be built"].append(self._name(entry))
+        return aside
+
     def _add_found(self, file: Path, name: str, *, attached: bool = False) -> Piece:
         if _real(file) not in self._seen:
             said = f"The spec's file {name}"
             data = read_bytes(file, said, MAX_FILE)
-            if attached or not spec_kinds.is_prose(name, data, named=False):
+            is_prose = spec_kinds.is_prose(name, data, named=False) or spec_kits.is_sketch(file)
+            if attached or not is_prose:
                 self._attach(file, name, data)
             else:
-                self._count(name, data)
-                self._seen[_real(file)] = self.add_text(name, _words(data, name, said), file)
+                self._add_words(file, name, data, said)
         return self._seen[_real(file)]
 
-    def _attach(self, file: Path, name: str, data: bytes) -> None:
+    def _attach(self, file: Path | None, name: str, data: bytes) -> None:
         self._count(name, data)
         if redact(text := data.decode("latin-1")) != text:
             raise InvalidInput(
@@ -149,11 +193,12 @@ class Gathering:
                 "Put a made-up value there, or unset the variable."
             )
         self.pieces.append(Piece(name, reader_for(name, data).kind, data=data, file=file))
-        self._seen[_real(file)] = self.pieces[-1]
+        if file:
+            self._seen[_real(file)] = self.pieces[-1]
 
     def _count(self, name: str, data: bytes) -> None:
         self._size += len(data)
-        _require_few(len(self._seen) + 1)
+        _require_few(len(self.pieces) + 1)
         require_size(self._size, f"With {name}, the spec", MAX_TOTAL)
 
     def _relinked(self, piece: Piece) -> str:
@@ -168,7 +213,10 @@ class Gathering:
         """Where the link leads in the project's record, if that is somewhere else."""
         if reference.is_web:
             self._unread["being on the web"].append(reference.target)
-        if not reference.path or (piece.recorded and not reference.path.startswith(BESIDE)):
+        is_beside = reference.path.startswith(BESIDE)
+        if not reference.path or (piece.recorded and not is_beside):
+            return ""
+        if piece.converted and is_beside:
             return ""
         new = self._follow(piece, reference.path)
         _, mark, fragment = reference.target.partition("#")
@@ -188,7 +236,7 @@ class Gathering:
         inside = self._root_of(_real(file))
         name = target.removeprefix(BESIDE) if piece.recorded else self._name(file)
         if inside and os.path.isfile(file):  # noqa: PTH113
-            if why := _why_not(name):
+            if why := _why_not(file, name):
                 self._unread[why].append(name)
                 return ""
             found = self._add_found(file, name, attached=needed or piece.recorded)
@@ -218,6 +266,7 @@ class Gathering:
         is_route = target.startswith("/") and not os.path.isfile(target)  # noqa: PTH113
         return (
             piece.kind == "prose"
+            and not piece.converted
             and spec_kinds.is_spec_like(target)
             and not is_route
             and Path(target).name not in in_layout(piece.text)
@@ -250,15 +299,15 @@ _OUTSIDE = "being outside the spec's folder"
 _OF_THE_PROJECT = "being a project's own"
 
 
-def _words(data: bytes, path: str, said: str) -> str:
+def _text(data: bytes, said: str) -> str:
     require_size(len(data), said, MAX_BYTES)
     return decode(data, said)
 
 
-def _why_not(name: str) -> str:
+def _why_not(file: Path, name: str) -> str:
     if is_secret(name) and spec_kinds.suffix(name) != ".md":
         return "being named like a file of secrets"
-    return "being code" if spec_kinds.is_code(name) else ""
+    return "being code" if spec_kinds.is_code(name) and not spec_kits.is_sketch(file) else ""
 
 
 def _is_record(file: Path, text: str) -> bool:
@@ -276,7 +325,7 @@ def _is_a_project(folder: Path) -> bool:
     )
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, skip: Callable[[Path], bool] = lambda entry: False) -> Iterator[Path]:
     """The main file first, and numbers in their order. Less what editors and tools leave there."""
 
     def order(entry: Path) -> tuple[object, ...]:
@@ -289,12 +338,12 @@ def _walk(folder: Path) -> Iterator[Path]:
     except OSError as error:
         raise InvalidInput(f"{folder} cannot be read: {error.strerror}. Check the path.") from None
     for entry in entries:
-        if _LITTER.fullmatch(entry.name):
+        if _LITTER.fullmatch(entry.name) or skip(entry):
             continue
         if entry.is_file():
             yield entry
         elif entry.is_dir() and not (entry.is_symlink() or _is_generated(entry)):
-            yield from _walk(entry)
+            yield from _walk(entry, skip)
 
 
 def _is_generated(folder: Path) -> bool:

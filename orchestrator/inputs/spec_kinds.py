@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from greensand.roles.languages.choice import choose_language
+from greensand.roles.languages.choice import language_of_name
 
 _PROSE = {".md", ".markdown", ".mdx", ".rst", ".adoc", ".feature", ".docx", ".pdf", ".doc", ".rtf"}
 _ATTACHED = {
@@ -12,7 +12,7 @@ _ATTACHED = {
     *(".sql", ".proto", ".graphql", ".gql", ".xsd", ".ebnf", ".abnf", ".mmd", ".puml", ".zip"),
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"),
 }
-_CODE = re.compile(r".*\.([cm]?[jt]sx?|go|rs|java|kt|swift|rb|php|cs|c|h|cpp|sh|ps1|vue|lock)")
+_CODE = re.compile(r".*\.([cm]?jsx?|tsx|go|rs|java|kt|swift|rb|php|cs|c|h|cpp|sh|ps1|vue|lock)")
 _OF_A_PROJECT = re.compile(
     r"(readme|licen[cs]e|copying|notice|authors|change(s|log)|history|contributing|security"
     r"|code.of.conduct|agents|claude)([._-]\w{2,6})*"
@@ -30,7 +30,7 @@ def suffix(path: str) -> str:
 
 def is_code(path: str) -> bool:
     """QA must not see source, and source among the attachments could change how tests run."""
-    return choose_language().syntax.is_code(path) or bool(_CODE.fullmatch(path.lower()))
+    return language_of_name(path).syntax.is_code(path) or bool(_CODE.fullmatch(path.lower()))
 
 
 def is_of_a_project(path: str) -> bool:

@@ -25,6 +25,7 @@ def listing(spec: Spec) -> dict[str, object]:
         "kinds": {file.path: file.kind for file in spec.files},
         "units": [
             {"id": unit.id, "text": unit.text, "file": spec.file_at(unit.start)}
+            | ({"spec_id": unit.label} if unit.label else {})
             for unit in units_of(spec.text)
         ],
     }

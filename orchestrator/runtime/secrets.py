@@ -72,6 +72,10 @@ class Masked:
     def calls_tools(self) -> bool:
         return self.model.calls_tools
 
+    @property
+    def sees_images(self) -> bool:
+        return self.model.sees_images
+
     def fits(self, request: Request) -> bool:
         return self.model.fits(request)
 

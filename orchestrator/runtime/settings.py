@@ -103,6 +103,7 @@ class ModelOptions(Section):
     headers: dict[str, str] = {}
     header_variables: dict[str, str] = {}
     """A header, and the environment variable that holds its value."""
+    sees_images: bool | None = None
 
     @field_validator("reasoning_effort", mode="before")
     @classmethod

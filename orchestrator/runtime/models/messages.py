@@ -1,12 +1,12 @@
 """Puts a prompt into the messages that litellm takes, with marks where a cache should end."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any
 
 from greensand.orchestrator.runtime.models.prompts import Fields, Prompt
-from greensand.roles.ports import ModelTurn, ToolResult, UserTurn
+from greensand.roles.ports import ModelTurn, Picture, ToolResult, UserTurn
 from greensand.roles.replies.reasoning import strip_reasoning
 
 # Providers reject an empty message.
@@ -32,6 +32,21 @@ def messages_of(prompt: Prompt, mark: Mapping[str, Any], withheld: set[str]) -> 
     groups = groupby(opening, key=lambda message: message["role"])
     pieces = [piece for message in messages[len(opening) :] for piece in _in_order(message)]
     return [_joined(list(group)) for _, group in groups] + pieces
+
+
+def with_pictures(messages: list[Fields], pictures: Sequence[Picture]) -> list[Fields]:
+    """No provider takes one in a system message."""
+    blocks = [
+        block
+        for picture in pictures
+        for block in (
+            {"type": "text", "text": f"The spec's image {picture.name}:"},
+            {"type": "image_url", "image_url": {"url": picture.url}},
+        )
+    ]
+    if blocks and (first := next((m for m in messages if m["role"] == "user"), None)):
+        first["content"] = [*blocks, *_blocks(first)]
+    return messages
 
 
 def message_of(turn: UserTurn | ModelTurn | ToolResult) -> Fields:

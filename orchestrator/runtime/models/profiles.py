@@ -31,6 +31,7 @@ class Profile(Record):
     reasons: bool = False
     """Its reasoning counts against the reply's allowance."""
     calls_tools: bool = False
+    sees_images: bool = False
 
     def room(self, prompt: Prompt) -> int:
         """The most reply tokens that the prompt leaves room for."""

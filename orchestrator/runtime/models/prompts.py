@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from greensand.roles.ports import Request, Tool
+from greensand.roles.ports import Picture, Request, Tool
 
 Fields = dict[str, Any]
 
@@ -49,4 +49,7 @@ class Prompt:
         if tools:
             size += Size.of(*(tool.model_dump_json() for tool in tools)) + Size(300, 1000)
         news = "\n\n".join(f"[{turn.speaker}]\n{turn.text}" for turn in request.turns)
+        for picture in request.pictures:  # The journal has their bytes once, in the spec.
+            size += Size.of(picture.name) + Size(Picture.LIKELY_TOKENS, Picture.MOST_TOKENS)
+            news += f"\n\n[image]\n{picture.name}"
         return cls(request, size, news, tools)

@@ -22,7 +22,7 @@ from greensand.orchestrator.runtime.models.catalog import (
     nearest,
     split_name,
 )
-from greensand.orchestrator.runtime.models.messages import messages_of
+from greensand.orchestrator.runtime.models.messages import messages_of, with_pictures
 from greensand.orchestrator.runtime.models.profiles import SMALL_WINDOW, Profile
 from greensand.orchestrator.runtime.models.prompts import Prompt
 from greensand.orchestrator.runtime.models.provider_errors import (
@@ -90,6 +90,9 @@ class Endpoint:
             # litellm would leave it out without a word.
             raise InvalidInput(f"{name} has no reasoning_effort `{effort}`. Choose another level.")
         most = self._facts.get("max_output_tokens")
+        like, says = self.model_like, self._options.sees_images
+        # That one counts an image as up to 48,000 tokens, far over what is set aside for it.
+        sees = self._facts.get("supports_vision") and not (like and "4o-mini" in like.name)
         self.profile = Profile(
             name=name,
             window=window or known or self._usual_window(),
@@ -98,6 +101,7 @@ class Endpoint:
             calls_tools=bool(
                 self._facts.get("supports_function_calling") if tools is None else tools
             ),
+            sees_images=bool(sees if says is None else says),
         )
 
     @property
@@ -154,9 +158,10 @@ class Endpoint:
         step = quote(request.step, safe="/:#@,=+[]()")
         limit = "max_completion_tokens" if "max_tokens" in self.dropped else "max_tokens"
         rerouted = f"{self._provider}/responses/{self._bare}"
+        messages = messages_of(prompt, self._cache_mark(), self.dropped)
         arguments: dict[str, Any] = {
             "model": rerouted if CHAT_API in self.dropped else self.name,
-            "messages": messages_of(prompt, self._cache_mark(), self.dropped),
+            "messages": with_pictures(messages, request.pictures * self.profile.sees_images),
             "api_base": self._api_base,
             limit: allowance,
             "stream": "stream" not in self.dropped,
@@ -280,6 +285,7 @@ class Endpoint:
         return {
             "supports_function_calling": "tools" in able,
             "supports_reasoning": "thinking" in able,
+            "supports_vision": "vision" in able,
             "trained_window": about.get(f"{about.get('general.architecture')}.context_length"),
             "levels": levels or ("low", "medium", "high") * self._bare.startswith("gpt-oss"),
         }

@@ -64,6 +64,11 @@ class RoleModel:
             return self.pinned.calls_tools
         return self._own(self.gateway.chosen.calls_tools)
 
+    @property
+    def sees_images(self) -> bool:
+        chosen = self.gateway.chosen
+        return (self.pinned or chosen.roles.get(self.role, chosen.default)).sees_images
+
     def fits(self, request: Request) -> bool:
         return (self.pinned or self.gateway.chosen.profile(self.role, request)).fits(request)
 
