@@ -11,7 +11,7 @@ from greensand.roles.spec_units import units_of
 _WORST_FIRST = ("failed", "unproved", "inspected", "proved")
 
 
-class Stretch(NamedTuple):
+class Highlight(NamedTuple):
     text: str
     state: str = ""
     """Empty for what asks for nothing."""
@@ -33,14 +33,14 @@ def listing(spec: Spec) -> dict[str, object]:
 
 def stretches(
     spec: str, plan: Requirements | None, criteria: Sequence[TracedCriterion]
-) -> Iterator[Stretch]:
+) -> Iterator[Highlight]:
     units = {r.id: r.units for r in plan.requirements} if plan else {}
     best_first = sorted(criteria, key=lambda c: _WORST_FIRST.index(c.state))[::-1]
     worst = {unit: c for c in best_first for unit in units.get(c.id.partition(".")[0], ())}
     done = 0
     for unit in units_of(spec):
         if criterion := worst.get(unit.id):
-            yield Stretch(spec[done : unit.start])
-            yield Stretch(unit.text, criterion.state, criterion.id)
+            yield Highlight(spec[done : unit.start])
+            yield Highlight(unit.text, criterion.state, criterion.id)
             done = unit.start + len(unit.text)
-    yield Stretch(spec[done:])
+    yield Highlight(spec[done:])
