@@ -189,6 +189,7 @@ def resume(
         list[str] | None, Option(metavar="N=TEXT", help="Answer question N. Repeatable.")
     ] = None,
     yes: options.Yes = False,
+    no_git: Annotated[bool, Option("--no-git", help="Make no commit after all.")] = False,
     model: options.Model = None,
     api_base: options.ApiBase = None,
     max_tokens: options.MaxTokens = None,
@@ -227,6 +228,7 @@ def resume(
                 approve=approve,
                 changes=changes,
                 on_event=watch,
+                git=False if no_git else None,
                 ask=None if is_attended() and not yes else False,
                 allow_packages=allow_package or None,
                 refuse_packages=refuse_package or None,

@@ -32,6 +32,8 @@ def update(
         bool, Option("--review", help="Stop for your approval before any code is paid for.")
     ] = False,
     yes: options.Yes = False,
+    git: options.Git = False,
+    estimate: options.EstimateOnly = False,
     tactics: options.Tactics = None,
     services: options.Services = None,
     env: options.Env = None,
@@ -75,6 +77,7 @@ def update(
             model=model,
             api_base=api_base,
             review=review or None,
+            git=git or None,
             tactics=tactics,
             services=services or None,
             sandbox=options.sandbox(env, extras, system_packages, python),
@@ -90,6 +93,11 @@ def update(
         spec = read_specs(specs) if specs else None
         if changes is not None:
             spec, kind = parse_spec(changes), "change"
+        if estimate:
+            closing.result = orchestrator.estimate(
+                spec, settings, workflow="update", project=project, kind=kind
+            )
+            return
         closing.result = attend(
             attempt,
             lambda watch: orchestrator.update(project, spec, settings, watch, kind=kind, out=out),

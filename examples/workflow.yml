@@ -1,10 +1,11 @@
-# Builds each spec under specs/ that a pull request adds or changes, and keeps it as an artifact.
+# For each spec that a pull request changes, specs/NAME.md or the folder specs/NAME/, this updates
+# projects/NAME, or builds it if it is not there. The result is kept as an artifact.
 # Save this as .github/workflows/specs.yml, and add your provider's key as a secret.
-name: Build changed specs
+name: Follow changed specs
 
 on:
   pull_request:
-    paths: ["specs/**.md"]
+    paths: ["specs/**"]
 
 permissions:
   contents: read
@@ -37,8 +38,18 @@ jobs:
             exit 0
           fi
           # HEAD is the pull request's merge commit, so its first parent is the base.
-          specs=$(git diff -z --name-only --diff-filter=d HEAD^ HEAD -- 'specs/*.md' |
-            jq -Rsc 'split("\u0000") - [""] | map({path: ., name: gsub("[^A-Za-z0-9]+"; "-")})')
+          git diff -z --name-only --no-renames HEAD^ HEAD -- specs/ >"$RUNNER_TEMP/changed"
+          git ls-tree -rz --name-only HEAD -- specs/ >"$RUNNER_TEMP/present"
+          specs=$(jq -nc --rawfile changed "$RUNNER_TEMP/changed" --rawfile present "$RUNNER_TEMP/present" '
+            def specs: [split("\u0000")[] | select(. != "specs/README.md")
+              | capture("^(?<path>specs/(?<name>[^./\n][^/\n]*?)(/|\\.md$))")] | unique;
+            ($changed | specs | map(.name)) as $names
+            | $present | specs | map(select(.name | IN($names[]))) | group_by(.name)
+            | map({
+                paths: map(.path) | join("\n"),
+                project: "projects/\(.[0].name)",
+                name: .[0].name | gsub("[^A-Za-z0-9]+"; "-")
+              })')
           echo "specs=$specs" >>"$GITHUB_OUTPUT"
 
   build:
@@ -59,7 +70,8 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         with:
-          spec: ${{ matrix.spec.path }}
+          spec: ${{ matrix.spec.paths }}
+          update: ${{ matrix.spec.project }}
           artifact: ${{ matrix.spec.name }}-${{ strategy.job-index }}
           max-cost: 2
           max-time: 20m

@@ -307,7 +307,9 @@ async def _finish_live(
 
     def amend(result: Result) -> Result:
         result = landed(run, workspace, with_estimate(result, run.project, settings))
-        return committed(result, journal.entries, run.project, workspace)
+        return (
+            committed(result, journal.entries, run.project, workspace) if settings.git else result
+        )
 
     return await finish(run, workspace, journal, models, settings, amend)
 

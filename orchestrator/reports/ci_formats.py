@@ -174,6 +174,9 @@ def step_summary(result: CheckResult) -> str:
         unmet_first = sorted(result.requirements, key=lambda r: r.status == "met")
         blocks += [
             _table(
+                ["Criterion", "Change", "Text"], [[c.id, c.kind, c.text] for c in result.changes]
+            ),
+            _table(
                 ["Criterion", "State", "Text", "Why"],
                 [[c.id, c.state, c.text, _why(c)] for c in result.criteria if c.state != "proved"],
             ),

@@ -22,6 +22,7 @@ from greensand.orchestrator.stages.result import Commit, Result, WorkflowName
 from greensand.roles.message import Message
 from greensand.sandbox.files import File
 
+_TEXT = f"{STATE}/pull-request.md"
 _VERBS = {"verify_and_fix": "Fix", "update": "Update"}
 
 
@@ -31,8 +32,7 @@ class BranchPoint(Message):
     project: str = ""
     """Empty for a new one, which is in the run's own folder."""
     parent: Annotated[str, Field(pattern=r"^[0-9a-f]*$")] = ""
-    in_place: bool = True
-    """The working tree gets the files. If not, the branch starts at `parent`."""
+    """Where the branch starts if the project's own files are left alone."""
 
 
 def branch_point(workflow: WorkflowName, out: Path, settings: Settings) -> BranchPoint:
@@ -55,8 +55,7 @@ def branch_point(workflow: WorkflowName, out: Path, settings: Settings) -> Branc
             "Commit, stash or ignore what `git status` shows."
         )
     folder = str(project.resolve()) if project else ""
-    in_place = not project or _VERBS.get(workflow) == "Update"
-    return BranchPoint(project=folder, parent=repository.head(), in_place=in_place)
+    return BranchPoint(project=folder, parent=repository.head())
 
 
 def committed(
@@ -78,24 +77,27 @@ def _commit(result: Result, point: BranchPoint, project: Project, workspace: Wor
     folder = Path(point.project or workspace.root)
     repository = _repository(folder)
     if point.project and not repository:
-        raise InvalidInput(f"{folder} is no longer in a git repository. Put it back.")
+        raise InvalidInput(
+            f"{folder} is no longer in a git repository. Put it back, or resume with --no-git."
+        )
     repository = repository or Repository.create(folder)
     prefix, parent = repository.prefix(folder), point.parent
     changes = {prefix + path: file for path, file in _changes(project).items()}
     workspace.store(workspace.root / STATE / ".gitignore", b"*\n")
-    if point.in_place:  # A journal that was once committed would never let the tree be clean.
+    in_place = Path(result.out).resolve() == folder.resolve()
+    if in_place:  # A journal that was once committed would never let the tree be clean.
         gone = [*repository.files(prefix, "--deleted"), *repository.files(prefix + STATE)]
         changes, parent = dict.fromkeys(gone) | changes, repository.head()
     verb = _VERBS.get(result.workflow, "Change" if point.project else "Build")
     subject = f"{verb} {_words(project.state.plan.requirements.title) or 'the project'}"
     name = "-".join(re.findall(r"[a-z\d]+", subject.lower())[:6])
-    made = repository.commit(
-        changes, parent, name, _message(subject, result), switch=point.in_place
-    )
+    made = repository.commit(changes, parent, name, _message(subject, result), switch=in_place)
     if not made:
         return result.model_copy(update={"notes": (*result.notes, "There was nothing to commit.")})
-    text = workspace.root / STATE / "pull-request.md"
-    workspace.store(text, ci_formats.pull_request(result).encode(errors="replace"))
+    workspace.store(
+        workspace.root / _TEXT, ci_formats.pull_request(result).encode(errors="replace")
+    )
+    text = Path(result.out, _TEXT)  # An update's journal is about to move there.
     commit = Commit(branch=made[0], commit=made[1], title=subject, pull_request=str(text))
     return result.model_copy(update={"git": commit})
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from greensand.orchestrator.inputs.claims import read_claims
+from greensand.orchestrator.inputs.later_spec import SpecKind, later_spec
+from greensand.orchestrator.inputs.revised import Revised, changed_files, difference
 from greensand.orchestrator.inputs.settings import Settings, load_settings
 from greensand.orchestrator.inputs.start import Examined, Existing
 from greensand.orchestrator.inputs.user_files import SpecSource, as_spec
@@ -20,7 +22,11 @@ from greensand.orchestrator.runtime.models.profiles import SMALL_WINDOW
 from greensand.orchestrator.runtime.settings import Price, choose_model
 from greensand.orchestrator.stages.project import Project
 from greensand.orchestrator.stages.result import Estimate, Range, Result, WorkflowName
+from greensand.orchestrator.workflows.in_place import with_record
+from greensand.roles.documents.proofs import Claims
+from greensand.roles.documents.spec import Spec
 from greensand.roles.languages.choice import choose_language
+from greensand.roles.state import spec_text_of
 from greensand.roles.tactics.choice import tactics_for
 
 # Each build in `tools` lies within these of what the others predict. Real models may be far
@@ -43,32 +49,54 @@ class Extent:
 
 
 def estimate(
-    spec: SpecSource,
+    spec: SpecSource | None,
     settings: Settings | None = None,
     *,
     workflow: WorkflowName = "build",
     project: str | os.PathLike[str] | None = None,
+    kind: SpecKind = "auto",
 ) -> Estimate:
     """For a build, or another workflow on `project`. It raises InvalidInput for a bad input."""
-    settings, spec = settings or load_settings(), as_spec(spec)
+    settings, given = settings or load_settings(), None if spec is None else as_spec(spec)
     with suppress(InvalidInput):
         settings = settings.model_copy(update={"model": choose_model(settings)})
-    size = new = len(spec.text)
-    if folder := Path(project) if project else settings.from_project:
-        settings = settings.model_copy(update={"from_project": folder})
+    folder = Path(project) if project else settings.from_project
+    settings = settings.model_copy(update={"from_project": folder})
+    if folder and workflow == "update":
+        revised, _ = with_record(Revised.read(folder, choose_language()), folder)
+        later, answers = later_spec(revised, given, kind)
+        text = spec_text_of(later.text, answers.text if answers else "")
+        return _estimate(
+            Extent(workflow, len(text), _changed(revised.record, later, text)), settings
+        )
+    if not given or (workflow not in ("build", "alone") and not folder):
+        raise InvalidInput(
+            f"To estimate `{workflow}`, give the spec and the project that it takes."
+        )
+    size = new = len(given.text)
+    if folder:
         start = (Existing if workflow == "build" else Examined).read(folder, choose_language())
-        new = 0 if start.is_examined and read_claims(start, folder, spec) else size
+        new = 0 if start.is_examined and read_claims(start, folder, given) else size
     return _estimate(Extent(workflow, size, new), settings)
 
 
 def with_estimate(result: Result, project: Project, settings: Settings) -> Result:
     """For a run that waits for its plan to be approved."""
-    plan = project.state.plan
-    if result.status != "review" or not plan.design.modules or plan.graph.tasks or result.packages:
+    plan, record = project.state.plan, project.start.claims
+    waits = result.status == "review" and settings.review and not plan.approved
+    if not waits or result.packages or result.waiting:
         return result
     size = len(plan.spec_text)
-    left = _estimate(Extent(result.workflow, size, size, PLANNERS), settings, result.usage)
+    new = _changed(record, plan.spec, plan.spec_text) if record else size
+    left = _estimate(Extent(result.workflow, size, new, PLANNERS), settings, result.usage)
     return result.model_copy(update={"estimate": left})
+
+
+def _changed(record: Claims, spec: Spec, text: str) -> int:
+    """For each place that differs, the longer of the old words and the new."""
+    sides = difference(record, text).edits
+    words = sum(max(sum(len(piece.key) for piece in side) for side in edit) for edit in sides)
+    return words + sum(f.end - f.start for f in spec.files if f.path in changed_files(record, spec))
 
 
 def _estimate(extent: Extent, settings: Settings, spent: Spend | None = None) -> Estimate:
@@ -149,7 +177,7 @@ def _ends(extent: Extent, building: Experience) -> list[list[tuple[Experience, i
 
 
 def _caveats(extent: Extent, settings: Settings) -> Iterator[str]:
-    if 0 < extent.new < extent.whole:
+    if extent.workflow == "update":
         yield (
             f"{extent.new:,} characters changed. The low end builds only those, and the high end "
             "the whole spec anew."

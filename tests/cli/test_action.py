@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from tests.cli.team import WRONG
+from tests.evals.kit import write_files
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = ROOT / "examples" / "workflow.yml"
@@ -30,6 +31,17 @@ def run_step(steps, step_id, **variables):
     return done, dict(line.split("=", 1) for line in outputs.read_text().splitlines())
 
 
+def git(*words):
+    who = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
+    return subprocess.check_output(["git", *who, *words], text=True).strip()
+
+
+def commit(specs):
+    write_files("specs", specs)
+    git("add", "-A")
+    git("commit", "-qm", "change")
+
+
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 def test_the_workflow_passes_actionlint_against_the_actions_inputs():
     Path(".git").mkdir()
@@ -44,24 +56,26 @@ def test_the_workflow_passes_actionlint_against_the_actions_inputs():
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
-def test_the_workflow_lists_the_specs_that_were_added_or_changed():
-    def commit(**files):
-        for name, text in files.items():
-            Path("specs", name).write_text(text)
-        who = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
-        subprocess.run(["git", "add", "-A"], check=True)
-        subprocess.run(["git", *who, "commit", "-qm", "change"], check=True)
-
-    subprocess.run(["git", "init", "-q"], check=True)
-    Path("specs").mkdir()
-    commit(**{"same.md": "a", "changed.md": "b", "gone.md": "c"})
-    Path("specs/gone.md").unlink()
-    commit(**{"changed.md": "d", "café list.md": "e", "notes.txt": "f"})
-    _, outputs = run_step(yaml.safe_load(WORKFLOW.read_text())["jobs"]["changed"]["steps"], "list")
-    assert json.loads(outputs["specs"]) == [
-        {"path": "specs/café list.md", "name": "specs-caf-list-md"},
-        {"path": "specs/changed.md", "name": "specs-changed-md"},
-    ]
+def test_the_workflow_lists_each_changed_spec_once(tmp_path_factory):
+    git("init", "-q")
+    before = ["same.md", "same/a.md", "changed.md", "gone.md", "gone/a.md", "old/a.md"]
+    before += ["less/a.md", "less/b.md", "both.md", "both/api.yaml"]
+    commit({name: name for name in before})
+    git("rm", "-qr", "specs/gone.md", "specs/gone", "specs/less/b.md")
+    git("mv", "specs/old", "specs/new")
+    after = ["changed.md", "café $(list).md", "notes.txt", "README.md", ".hidden/a.md"]
+    after += ["shop/a.md", "shop/deep/b.md", "shop/data.csv", "both/api.yaml"]
+    commit(dict.fromkeys(after, "new"))
+    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["changed"]["steps"]
+    done, outputs = run_step(steps, "list", RUNNER_TEMP=str(tmp_path_factory.mktemp("runner")))
+    assert [tuple(spec.values()) for spec in json.loads(outputs["specs"])] == [
+        ("specs/both.md\nspecs/both/", "projects/both", "both"),
+        ("specs/café $(list).md", "projects/café $(list)", "caf-list-"),
+        ("specs/changed.md", "projects/changed", "changed"),
+        ("specs/less/", "projects/less", "less"),
+        ("specs/new/", "projects/new", "new"),
+        ("specs/shop/", "projects/shop", "shop"),
+    ], done.stderr
 
 
 def test_the_workflow_skips_a_fork_and_says_why():
@@ -72,7 +86,7 @@ def test_the_workflow_skips_a_fork_and_says_why():
     assert "from a fork" in Path("summary.md").read_text()
 
 
-def test_the_action_builds_a_spec_whatever_its_name_and_verifies_a_change(model):
+def test_the_action_builds_a_spec_whatever_its_name_then_updates_and_verifies_a_change(model):
     def act(**inputs):
         return run_step(
             yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"],
@@ -85,14 +99,22 @@ def test_the_action_builds_a_spec_whatever_its_name_and_verifies_a_change(model)
     Path("spec.md").rename("-a $(spec).md")
     Path("temp").mkdir()
     Path("temp/greensand").symlink_to(sys.prefix)
-    done, outputs = act(spec="-a $(spec).md", out="my out", max_time="9 minutes", max_cost="")
+    Path("more").mkdir()
+    Path("more/notes.md").write_text("# Notes\n")
+    inputs = {"spec": "-a $(spec).md\nmore/\n", "update": "my out", "git": "true"}
+    done, outputs = act(**inputs, max_time="9 minutes", max_cost="")
     assert (done.returncode, outputs["status"]) == (0, "passed"), done.stderr
-    assert json.loads(Path(outputs["result"]).read_text())["out"] == "my out"
+    assert json.loads(Path(outputs["result"]).read_text())["out"] == outputs["folder"] == "my out"
+    assert outputs["branch"] == git("-C", "my out", "branch", "--show-current") != ""
     assert "greensand: Passed" in Path("summary.md").read_text()
 
-    shutil.copytree("my out", "change", ignore=shutil.ignore_patterns(".greensand", "tests"))
-    Path("change/doubling.py").write_text(WRONG)
     paid = len(model.requests)
+    done, outputs = act(**inputs)
+    assert (done.returncode, outputs["folder"], len(model.requests)) == (0, "my out", paid)
+    assert json.loads(Path(outputs["result"]).read_text())["workflow"] == "update"
+
+    shutil.copytree("my out", "change", ignore=shutil.ignore_patterns(".g*", "tests"))
+    Path("change/doubling.py").write_text(WRONG)
     done, outputs = act(spec="change/docs/spec.md", out="verdict", project="change", base="my out")
     assert (done.returncode, outputs["status"], len(model.requests)) == (1, "failed", paid)
     assert "0 of 1 criteri" in Path("summary.md").read_text()

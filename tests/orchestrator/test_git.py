@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from greensand.orchestrator import replay
+from greensand.orchestrator import Settings, estimate, replay, update, verify
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.stages.delivery.repository import Repository
 from greensand.sandbox.files import File, Link
 from tests.evals.kit import write_files
+from tests.support.changes import BUILD, HALF, TO_HALF, change
+from tests.support.model_server import ModelServer
 from tests.support.team import BUGGY, GOOD, REQUIREMENTS, Team, block
 
 BRANCH = "greensand/build-prices"
@@ -77,8 +79,9 @@ async def test_only_green_is_committed_and_resume_does_it(tmp_path, fake):
     (top / ".git/index.lock").touch()
     locked = await team.resume(out, fake, max_rounds=2)
     assert (locked.status, "index.lock" in locked.reason) == ("failed", True)
+    assert (await team.resume(out, fake, git=False)).status == "passed"
     (top / ".git/index.lock").unlink()
-    assert (await team.resume(out, fake)).git.branch == f"{BRANCH}-3"
+    assert (await team.resume(out, fake, git=True)).git.branch == f"{BRANCH}-3"
     assert git(top, "log", "--format=%an %s") == "Ada Build Prices\nAda First"
     assert git(top, "status", "--porcelain") == "M  README"
     assert git(top, "show", "HEAD:a b/prices.py") == GOOD.strip()
@@ -183,3 +186,37 @@ def test_links_modes_deletions_odd_names_and_line_ends(tmp_path):
     git(top / "sub", "init", "-q")
     with pytest.raises(InvalidInput, match="sub is a repository of its own"):
         ours.commit({"sub/a": File(b"")}, ours.head(), "y", "M", switch=False)
+
+
+async def test_an_update_ends_on_its_branch_and_a_verified_fix_beside_it(tmp_path, fake, sandbox):
+    top = tmp_path / "top"
+    await Team(BUILD).build(top / "shop", sandbox, safeguards={"proofs": True})
+    (top / "shop/prices.py").write_text(f"# By hand.\n{GOOD}")
+    repository(top, {"other.txt": "1"})  # With the build's journal, as `git add -A` leaves it.
+    size = estimate(HALF, Settings(), workflow="update", project=top / "shop").tokens
+    assert size.likely < estimate(HALF, Settings()).tokens.likely
+    assert estimate(None, Settings(), workflow="update", project=top / "shop").tokens.high == 0
+
+    team = Team(base=TO_HALF)
+    with ModelServer(team) as server:
+        settings = team.settings(server, git=True, review=True)
+        stopped = await update(top / "shop", HALF, settings, sandbox=sandbox)
+    assert size.low / 2 < stopped.estimate.tokens.low < size.low
+    made = (await team.resume(stopped.out, sandbox, approve=True)).git
+    assert git(top, "status", "--porcelain", "--branch") == "## greensand/update-prices"
+    assert git(top, "show", "HEAD:shop/prices.py").startswith("# By hand.")
+    assert "<= 50" in git(top, "show", "HEAD:shop/prices.py")
+    assert git(top, "ls-files", "shop/.greensand") == ""
+    assert "| R2.1 | changed | refuses over 50 |" in Path(made.pull_request).read_text()
+
+    (top / "shop/prices.py").write_text(BUGGY.replace("<= 100", "<= 50"))
+    git(top, "commit", "-qam", "Break it")
+    team = Team({"engineer/fix": change("100 + percent", "100 - percent")})
+    with ModelServer(team) as server:
+        settings = team.settings(server, {"proofs": True}, git=True)
+        job = (top / "shop/docs/spec.md", top / "shop", tmp_path / "out", settings)
+        assert "Add --fix" in (await verify(*job, sandbox=fake)).reason
+        fixed = await verify(*job, fix=True, sandbox=sandbox)
+    assert fixed.git, fixed.reason
+    assert "100 - percent" in git(top, "show", "greensand/fix-prices:shop/prices.py")
+    assert git(top, "status", "--porcelain", "--branch") == "## greensand/update-prices"

@@ -114,12 +114,13 @@ class Repository:
             if {f"filter.{name}.clean", f"filter.{name}.process"} & {*self._programs}:
                 raise InvalidInput(
                     f"{path} needs git's filter `{name}`, and greensand runs none. "
-                    "Commit the files yourself."
+                    "Resume with --no-git, and commit the files yourself."
                 )
         for folder in {folder for path in changes for folder in folders_of(path)}:
             if (self.top / folder / ".git").exists():
                 raise InvalidInput(
-                    f"{folder} is a repository of its own. Commit the files yourself."
+                    f"{folder} is a repository of its own. Resume with --no-git, and commit the "
+                    "files yourself."
                 )
 
     def _branch_for(self, name: str, tree: str) -> tuple[str, str]:
