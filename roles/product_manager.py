@@ -28,6 +28,7 @@ from greensand.roles.spec_parts import (
     uncovered,
     words,
 )
+from greensand.roles.spec_promises import aside, of_others, outside_of, undecided
 from greensand.roles.spec_units import (
     Citations,
     Unit,
@@ -65,6 +66,7 @@ class _RequirementsReply(Record):
     requirements: tuple[_RequirementItem, ...]
     assumptions: tuple[str, ...] = ()
     background: Citations = ()
+    outside: tuple[str, ...] = ()
     illustrations: tuple[IllustrationItem, ...] = ()
     questions: tuple[QuestionItem, ...] = ()
 
@@ -128,7 +130,8 @@ def _numbered(
     spec = context.state.plan.spec_text
     items = tuple(item for reply in replies for item in reply.requirements)
     whole = replies[0].model_copy(update={"requirements": items})
-    background = [unit.text for unit in cited_units(spec, whole.background)] if whole.units else []
+    outside = outside_of(spec, whole.outside)
+    background = aside(spec, cited_units(spec, whole.background), outside) if whole.units else ()
     if complete:  # What nobody accounts for stands as it is.
         items += tuple(
             _RequirementItem(units=(str(unit.id),), quotes=(unit.text,), text=clip(unit.text, 400))
@@ -147,7 +150,8 @@ def _numbered(
         ),
         assumptions=tuple(line for reply in replies for line in reply.assumptions),
         uncovered=tuple(_left_out(context, spec, whole).values()),
-        background=tuple(background),
+        background=tuple(unit.text for unit in sorted(background)),
+        outside=outside,
         illustrations=illustrations_in(context, whole.illustrations),
     )
     if not document.testable:
@@ -176,9 +180,11 @@ def _unaccounted(spec: str, reply: _RequirementsReply) -> list[Unit]:
     quotes = [text for text in reply.background if text not in numbers]
     if not reply.units:
         quotes += [part.prose for part in opening(parts_of(spec))]
+    background = passages_under(spec, quotes)
     with suppress(Unusable):
-        known.update(cited_units(spec, numbers))
-    known.update(passages_under(spec, quotes))
+        background += cited_units(spec, numbers)
+    known |= aside(spec, background, outside_of(spec, reply.outside))
+    known |= of_others(spec, outside_of(spec, reply.outside))
     return [unit for unit in units_of(spec) if unit.asks and unit not in known]
 
 
@@ -196,6 +202,7 @@ async def _ask(
     values = {
         "spec": context.unless_shared(numbered(spec)),
         "piece": piece,
+        "apis": undecided(spec),
         "may_ask": may_ask(context) and not piece,
         "has_examples": bool(context.state.plan.as_given.examples),
         "amended": bool(context.state.plan.amendments) and not piece,
@@ -232,7 +239,7 @@ def _merged(first: _RequirementsReply, more: _RequirementsReply) -> _Requirement
         fields = ("units", "quotes", "criteria")
         both = {f: tuple(dict.fromkeys([*getattr(old, f), *getattr(item, f)])) for f in fields}
         items[item.text] = old.model_copy(update=both)
-    lists = ("assumptions", "background", "illustrations", "questions")
+    lists = ("assumptions", "background", "outside", "illustrations", "questions")
     both = {f: tuple(dict.fromkeys([*getattr(first, f), *getattr(more, f)])) for f in lists}
     return first.model_copy(update={"requirements": tuple(items.values()), **both})
 

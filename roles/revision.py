@@ -14,6 +14,7 @@ from greensand.roles.product_manager import IllustrationItem, illustrations_in
 from greensand.roles.questions import QuestionItem, asking, may_ask
 from greensand.roles.replies.documents import parse_document, schema_of
 from greensand.roles.spec_diff import SpecDiff
+from greensand.roles.spec_promises import aside, of_others, outside_of, undecided
 from greensand.roles.spec_units import Citations, cited_units, spans, units_of
 
 
@@ -43,6 +44,7 @@ class _RevisionReply(Record):
     assumptions: tuple[str, ...] = ()
     outdated: tuple[int, ...] = ()
     background: Citations = ()
+    outside: tuple[str, ...] = ()
     illustrations: tuple[IllustrationItem, ...] = ()
     questions: tuple[QuestionItem, ...] = ()
 
@@ -50,15 +52,15 @@ class _RevisionReply(Record):
 def carried_over(context: Context, old: Requirements, diff: SpecDiff) -> Requirements:
     """The same requirements, on those of their words that the spec still has."""
     plan = context.state.plan
-    aside = {each.code: each.reason for each in old.illustrations}
+    reasons = {each.code: each.reason for each in old.illustrations}
     moved = (
         _resting_on(plan.spec_text, r, (diff.kept[u] for u in r.units if u in diff.kept))
         for r in old.requirements
     )
     illustrations = (
-        Illustration(line=example.line, code=example.source, reason=aside[example.source])
+        Illustration(line=example.line, code=example.source, reason=reasons[example.source])
         for example in plan.as_given.examples
-        if example.source in aside
+        if example.source in reasons
     )
     texts = {unit.text for unit in units_of(plan.spec_text)}
     fields = {
@@ -80,6 +82,7 @@ async def revise(
     values = {
         "edits": edits,
         "shaken": shaken,
+        "apis": undecided(context.state.plan.spec_text),
         "assumptions": old.assumptions,
         "has_examples": bool(context.state.plan.as_given.examples),
         "may_ask": may_ask(context),
@@ -122,13 +125,16 @@ def _parse(
     for item in reply.requirements:
         draft.revise(item)
     draft.require_a_word_on([*shaken, *(item.id for item in reply.requirements)], reply)
-    background = cited_units(spec, reply.background)
-    draft.require_accounted(diff.added | draft.orphans, {unit.id for unit in background})
+    outside = outside_of(spec, [*carried.outside, *reply.outside])
+    background = sorted(aside(spec, cited_units(spec, reply.background), outside))
+    free = {unit.id for unit in (*background, *of_others(spec, outside))}
+    draft.require_accounted(diff.added | draft.orphans, free)
     assumptions = [a for n, a in enumerate(carried.assumptions, 1) if n not in reply.outdated]
     fields = {
         "requirements": tuple(draft.requirements.values()),
         "assumptions": (*assumptions, *reply.assumptions),
         "background": (*carried.background, *(unit.text for unit in background)),
+        "outside": outside,
         "illustrations": (*carried.illustrations, *illustrations_in(context, reply.illustrations)),
         "retired": (*carried.retired, *(c.id for c in draft.changes if c.kind == "removed")),
         "revision": Revision(
@@ -228,7 +234,8 @@ class _Draft:
         if units:
             raise Unusable(
                 f"Nothing accounts for {spans([unit.id for unit in units])}. Cite each in a "
-                "requirement, a removal or the background, and send the whole object again."
+                "requirement, a removal or the background, and send the whole object again. "
+                "An operation or a response of a contract is never background."
             )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from greensand.orchestrator.inputs.contracts import reading, rendering
 from greensand.orchestrator.inputs.text_files import decode
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.phrases import count
@@ -37,6 +38,8 @@ def _image(path: str, files: Mapping[str, bytes]) -> str:
 
 
 def _data(path: str, files: Mapping[str, bytes]) -> str:
+    if whole := next((it for it in reading.contracts_in(files) if path in it.files), None):
+        return f"A part of `{whole.path}`."
     data, text = files[path], ""
     facts = [count(len(data), "byte")]
     lead = f"Tests find this file at `{ATTACHED}/{path}`, from the project's root"
@@ -57,6 +60,7 @@ def _data(path: str, files: Mapping[str, bytes]) -> str:
 
 
 READERS = (
+    Reader("contract", reading.is_contract, rendering.section, reading.refers),
     Reader("image", lambda path, data: path.lower().endswith(_IMAGES), _image),
-    Reader("data", lambda path, data: True, _data),
+    Reader("data", lambda path, data: True, _data, reading.refers),
 )

@@ -28,6 +28,7 @@ ROLES = ("product_manager", "architect", "project_manager", "engineer", "qa")
 # What the error that stopped a run may tell the user to set.
 _MENDABLE = {"prices", "context_window", "stall_timeout", "max_concurrent_calls", "sandbox"}
 _MENDABLE |= {"allow_packages", "refuse_packages", "services", "check_timeout", "test_timeout"}
+_MENDABLE |= {"excused_responses"}
 
 
 def _role(name: str) -> str:
@@ -122,6 +123,8 @@ class Settings(BaseSettings, RuntimeSettings):
     allow_packages: Names = ()
     refuse_packages: Names = ()
     """Packages to do without, rather than stop and ask. `*` stands for all."""
+    excused_responses: Names = ()
+    """Responses of a contract that no test has to draw, such as `5XX` or `GET /pets -> 429`."""
     services: Annotated[tuple[Service, ...], NoDecode, BeforeValidator(listed)] = ()
     check_timeout: Seconds = 120
     test_timeout: Seconds = 20

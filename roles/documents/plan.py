@@ -71,6 +71,8 @@ class Requirements(Message):
     background: tuple[str, ...] = ()
     """Those that the product manager declared to ask for nothing."""
     illustrations: tuple[Illustration, ...] = ()
+    outside: tuple[str, ...] = ()
+    """The spec's API files that describe a service which the project only calls."""
     questions: tuple[Question, ...] = ()
     """Until their answers are part of the spec."""
     revision: Revision | None = None

@@ -28,9 +28,18 @@ class Gate(Record):
     detail: str = ""
 
 
+class Unseen(Record):
+    """Something that a contract documents, and no test has shown."""
+
+    label: str
+    request: str
+    """What QA is asked for."""
+
+
 class Verdict(Record):
     gates: tuple[Gate, ...]
     failures: tuple[Failure, ...] = ()
+    unseen: tuple[Unseen, ...] = ()
 
     @property
     def green(self) -> bool:

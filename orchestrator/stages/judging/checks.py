@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from greensand.orchestrator.inputs.settings import Settings
 from greensand.orchestrator.runtime.pool import Pool
+from greensand.orchestrator.stages.judging import contracts
 from greensand.orchestrator.stages.judging.verdict import judge
 from greensand.orchestrator.stages.participants import ORCHESTRATOR, note
 from greensand.orchestrator.stages.project import Project
@@ -61,12 +62,13 @@ class Checker:
         return [*first, "all", *last]
 
     def recorded(self, scope: Scope, version: str) -> Checked | None:
-        wanted = (scope, version, self.state.suite)
+        wanted, excused = (scope, version, self.state.suite), self.settings.excused_responses
         return next(
             (
                 c
                 for c in reversed(self.state.loop.checks)
                 if (c.scope, c.version, c.suite) == wanted
+                and not any(contracts.is_excused(it.label, excused) for it in c.verdict.unseen)
             ),
             None,
         )
@@ -97,15 +99,23 @@ class Checker:
             scope=scope,
             version=source.version,
             suite=state.suite,
-            report=report.model_copy(update={"tidied": {}}),
+            report=report.model_copy(update={"tidied": {}, "traffic": None}),
             verdict=self._judge(source, report, whole=scope != "visible"),
         )
         self.pool.publish(qa.PARTICIPANT, step, checked)
         return checked
 
     def _judge(self, source: Source, report: CheckReport, *, whole: bool) -> Verdict:
-        gates = self.settings.gates
-        return judge(self.project, source.files, report, gates, whole=whole, waived=self.waived)
+        gates, excused = self.settings.gates, self.settings.excused_responses
+        return judge(
+            self.project,
+            source.files,
+            report,
+            gates,
+            whole=whole,
+            waived=self.waived,
+            excused=excused,
+        )
 
     async def try_out(self, scope: Scope, source: Source, *, tidy: bool) -> CheckReport:
         state, settings = self.state, self.settings
@@ -138,6 +148,7 @@ class Checker:
             smoke=self._smoke(source) if scope == "final" else None,
             select=self._selection(files),
             screenshots=scope == self.scopes()[-1],
+            traffic=bool(contracts.binding(state.plan)),
         )
         return await self.runner.check(project.for_checks(files, source), options)
 
@@ -159,6 +170,8 @@ class Checker:
 
     async def try_environment(self) -> None:
         """A version or a service that cannot be had stops the run before any code is paid for."""
+        if said := contracts.warning(self.state.plan, self.settings.excused_responses):
+            note(self.pool, said)
         options = options_for(self.settings.base_options, self.state.plan.design, coverage=False)
         if (options.oldest or options.services) and not self.state.source.files:
             await self.runner.check({}, options)
@@ -170,6 +183,7 @@ class Checker:
         options = await self.options(
             source,
             quietly=True,
+            traffic=bool(contracts.binding(self.state.plan)),
             coverage=False,
             strict=True,
             guard_equality=settings.safeguards.equality,

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from greensand.orchestrator.inputs.settings import Gates
 from greensand.orchestrator.runtime.phrases import listed
 from greensand.orchestrator.stages.judging import gates
+from greensand.orchestrator.stages.judging.contracts import contract_verdict
 from greensand.orchestrator.stages.judging.failures import group
 from greensand.orchestrator.stages.judging.suite import Suite
 from greensand.orchestrator.stages.project import Project
@@ -25,6 +26,7 @@ def judge(
     *,
     whole: bool,
     waived: Collection[str] = (),
+    excused: Collection[str] = (),
 ) -> Verdict:
     """`whole` means that the held-back tests ran too, so every gate can be judged."""
     parts = [_lint(project, source, report, wanted)]
@@ -33,11 +35,14 @@ def judge(
     if whole:
         parts += [_requirements(project, report)] if wanted.tests else []
         parts += [_interfaces(project, source, report), *_strength(report, wanted)]
+    if wanted.tests:
+        parts.append(contract_verdict(project, report.traffic, excused, whole=whole))
     parts.append(_smoke(report))
     parts = [part for part in parts if not any(gate.name in waived for gate in part.gates)]
     return Verdict(
         gates=tuple(gate for part in parts for gate in part.gates),
         failures=tuple(failure for part in parts for failure in part.failures),
+        unseen=tuple(it for part in parts for it in part.unseen),
     )
 
 

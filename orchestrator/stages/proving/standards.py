@@ -27,7 +27,7 @@ class ByRequirement:
 
     async def strengthen(self, checked: Checked) -> bool:
         """True if the tests have changed, and must be checked again."""
-        return await self.tests.strengthen(checked)
+        return await self.tests.for_contracts(checked) or await self.tests.strengthen(checked)
 
     def judged(self, checked: Checked) -> Checked:
         return checked
@@ -52,6 +52,8 @@ class ByCriterion(ByRequirement):
     async def prove(self, checked: Checked, *, renew_only: bool = False) -> bool:
         """`renew_only` asks a model only to renew faults and inspections that are void."""
         state, proofs = self.team.state, self.team.state.proofs
+        if not renew_only and await self.tests.for_contracts(checked):
+            return True
         while True:
             await evidence.plant(self.checker, checked.report)
             ledger = Ledger(self.checker.project, checked.report)

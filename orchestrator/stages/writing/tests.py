@@ -6,6 +6,7 @@ from posixpath import basename
 
 from greensand.orchestrator.inputs.settings import Settings
 from greensand.orchestrator.runtime.errors import BudgetExhausted, ProviderError
+from greensand.orchestrator.stages.judging.contracts import requirements_for
 from greensand.orchestrator.stages.judging.gaps import gaps_by_requirement
 from greensand.orchestrator.stages.participants import note
 from greensand.orchestrator.stages.project import Project
@@ -17,6 +18,7 @@ from greensand.roles.documents.plan import Requirement
 from greensand.roles.documents.proofs import Gap
 from greensand.roles.documents.tests import Purpose, Rejection, TestsAdmitted, cited
 from greensand.roles.documents.verdicts import Checked
+from greensand.roles.state import digest
 from greensand.roles.tactics.base import Tactics
 
 _GAPS = 25  # lines shown to QA at a time
@@ -98,6 +100,20 @@ class TestWriting:
             line = f"{gap.criterion} ({texts[gap.criterion]}): {gap.account}"
             lines.setdefault(gap.criterion.partition(".")[0], []).append(line)
         await self._order(f"fresh{number if number > 1 else ''}", "fresh", lines.keys(), lines)
+
+    async def for_contracts(self, checked: Checked) -> bool:
+        """Tests for what a contract documents and no test has shown. True if any came."""
+        plan, suite, verdict = self._state.plan, self._state.suite, checked.verdict
+        requests: dict[str, list[str]] = {}
+        for unseen in () if verdict.failures else verdict.unseen:
+            id, *_ = *requirements_for(plan, unseen.label), plan.requirements.testable[0].id
+            requests.setdefault(id, []).append(f"{id}: {unseen.request}")
+        name = f"contract_{digest([unseen.label for unseen in verdict.unseen])[:6]}"
+        for label in (name, f"{name}_again") if requests else ():
+            if self._state.suite == suite and not self._pool.has(f"qa/{label}", TestsAdmitted):
+                await self._order(label, "fresh", requests.keys(), requests)
+                self._pool.publish(qa.PARTICIPANT, f"qa/{label}", nothing("fresh"))
+        return self._state.suite != suite
 
     async def for_gates(self, checked: Checked) -> bool:
         """Late tests, only where a gate needs them, and once for each gap. True if any came."""

@@ -1,0 +1,1 @@
+"""Reads the OpenAPI files and JSON Schemas of a spec."""
