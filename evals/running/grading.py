@@ -10,9 +10,9 @@ from itertools import groupby, islice
 from greensand.evals.results.records import Grade, SampleOutcome
 from greensand.evals.suites.files import TextFiles, as_bytes
 from greensand.evals.suites.python.hidden import Script, source_of
-from greensand.evals.suites.python.packages import used_in
 from greensand.evals.suites.samples import Sample
 from greensand.evals.suites.tasks import EvalTask
+from greensand.roles.languages.choice import choose_language
 from greensand.sandbox import CheckOptions, CheckReport, PackageError, ProjectError, Sandbox
 from greensand.sandbox.results import ProgramResult
 
@@ -165,13 +165,14 @@ def _judge(report: CheckReport, excused: set[str]) -> tuple[SampleOutcome, str]:
 async def _check(task: EvalTask, files: TextFiles, sandbox: Sandbox) -> CheckReport:
     hidden = task.hidden
     assert not isinstance(hidden, Script)
-    source = source_of(files, task.reference or ())
+    source, further = hidden.admitted(files, task.reference or ())
     project = {**source, **hidden.files}
     options = CheckOptions(
         # Only the limit on one test is blind to a busy machine, so the whole run's is generous.
         test_timeout=task.timeout,
         timeout=max(120, 5 * task.timeout) * len(hidden.select),
-        packages=tuple(dict.fromkeys((*task.packages, *used_in(source, hidden.offered)))),
+        packages=tuple(dict.fromkeys((*task.packages, *further))),
+        toolchain=choose_language(task.brief.language).toolchain,
         select=hidden.select,
         lint=False,
         coverage=False,

@@ -14,6 +14,7 @@ from greensand.evals.suites.python.functions import MBPP_TEST_SPLIT, humaneval, 
 from greensand.evals.suites.python.nl2repo import nl2repo
 from greensand.evals.suites.python.slopcodebench import slopcodebench
 from greensand.evals.suites.tasks import EvalTask, TaskSuite
+from greensand.evals.suites.typescript.exercism import exercism as typescript_exercism
 from greensand.orchestrator.runtime.errors import InvalidInput
 
 STARTER = Path(__file__).parents[1] / "starter"
@@ -65,6 +66,7 @@ SOURCES = {
     "exercism": SuiteSource(
         projects.exercism, "a clone of exercism/python or Aider-AI/polyglot-benchmark"
     ),
+    "exercism-ts": SuiteSource(typescript_exercism, "a clone of exercism/typescript"),
     "deveval": SuiteSource(projects.deveval, "a clone of open-compass/DevEval"),
     "slopcodebench": SuiteSource(slopcodebench, "a clone of gabeorlanski/scb-problems"),
     "nl2repo": SuiteSource(

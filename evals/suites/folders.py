@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -39,10 +39,16 @@ def task_folders(root: Path, places: list[str], marker: str) -> list[Path]:
     return found
 
 
-def read_config(model: type[M], path: Path) -> M:
+def require_files(folder: Path, files: Container[str], paths: Iterable[str]) -> None:
+    for path in paths:
+        if path not in files:
+            raise InvalidInput(f"The task {folder} lacks {path}. Check out the whole suite.")
+
+
+def read_config(model: type[M], path: Path, parse: Callable[[str], object] = json.loads) -> M:
     text = read_text(path, "file")
     try:
-        return model.model_validate(_PARSERS.get(path.suffix, json.loads)(text))
+        return model.model_validate(_PARSERS.get(path.suffix, parse)(text))
     except ValidationError as error:
         problem = error.errors()[0]
         cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".lstrip(": ")

@@ -8,8 +8,12 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from greensand.evals.suites.files import TextFiles
-from greensand.evals.suites.python.hidden import Hidden
+from greensand.evals.suites.python.hidden import Pytest, Script
+from greensand.evals.suites.typescript.hidden import Vitest
 from greensand.orchestrator.runtime.errors import InvalidInput
+from greensand.roles.languages.choice import LanguageName
+
+Hidden = Script | Pytest | Vitest
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class TaskBrief:
     """What a one-file solution must define."""
     packages: tuple[str, ...] = ()
     """What a solution may import beyond the standard library."""
+    language: LanguageName = "python"
     after: str = ""
     """The task whose solution this one goes on from."""
     change: str = ""
@@ -39,6 +44,8 @@ class EvalTask:
     """All that the tests and the solution need."""
     timeout: float = 60
     """Seconds for a script, or for each test."""
+    stub: TextFiles | None = field(default=None, repr=False)
+    """The code that the task starts from, where the suite gives some."""
 
     @property
     def id(self) -> str:
@@ -47,7 +54,7 @@ class EvalTask:
     @property
     def empty(self) -> TextFiles:
         """A solution that does nothing, and so must fail."""
-        return dict.fromkeys(self.brief.paths or self.reference or (), "")
+        return self.stub or dict.fromkeys(self.brief.paths or self.reference or (), "")
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ import jinja2
 
 from greensand.evals.running.attempt import Attempt, Solution
 from greensand.evals.suites.files import TextFiles
-from greensand.evals.suites.python.visible import EXAMPLE_TESTS, OWN_TESTS, with_examples
+from greensand.evals.suites.python.visible import EXAMPLE_TESTS, with_examples
 from greensand.orchestrator.inputs.spec import parse_spec
 from greensand.orchestrator.runtime.errors import BudgetExhausted
+from greensand.roles.languages.base import Language
 from greensand.roles.languages.choice import choose_language
 from greensand.roles.markdown import fenced
 from greensand.roles.ports import NoUsableReply, Request, Turn, Unusable
@@ -18,7 +19,6 @@ from greensand.roles.prompting import terms_of
 from greensand.roles.replies.code import parse_changes
 from greensand.sandbox.options import CheckOptions
 
-_LANGUAGE = choose_language()
 _FIX_TEMPERATURE = 0.8
 _FAILURES_SHOWN = 5
 
@@ -34,11 +34,25 @@ class _Version:
 
 async def solo(attempt: Attempt) -> Solution:
     """One call. An unusable reply is not asked for again."""
-    return Solution(files=await _write(attempt, retries=0))
+    async with _language(attempt).parsing(attempt.settings.sandbox):
+        return Solution(files=await _write(attempt, retries=0))
 
 
 async def loop(attempt: Attempt) -> Solution:
     """`solo`'s call, then fixes until the spec's examples and the engineer's own tests pass."""
+    async with _language(attempt).parsing(attempt.settings.sandbox):
+        return await _loop(attempt)
+
+
+def _language(attempt: Attempt) -> Language:
+    return choose_language(attempt.task.language)
+
+
+def _own_path(attempt: Attempt) -> str:
+    return _language(attempt).paths.test_path("tests", "own")
+
+
+async def _loop(attempt: Attempt) -> Solution:
     files = await _write(attempt, retries=None)
     best, rounds, error = _Version(files, ["Not checked."], (2**30, 0)), 0, None
     try:
@@ -71,7 +85,7 @@ async def _write(attempt: Attempt, retries: int | None) -> dict[str, str]:
     request = _request(attempt, "write", path=path, packages=attempt.task.packages)
 
     def parse(text: str) -> dict[str, str]:
-        if files := _changes(text, {}, path):
+        if files := _changes(attempt, text, {}, path):
             return files
         raise Unusable("The reply holds no code block.")
 
@@ -79,14 +93,16 @@ async def _write(attempt: Attempt, retries: int | None) -> dict[str, str]:
 
 
 async def _own_tests(attempt: Attempt, files: TextFiles) -> TextFiles:
+    language, path = _language(attempt), _own_path(attempt)
+
     def parse(text: str) -> TextFiles:
-        tests = parse_changes(text, {}, _LANGUAGE.syntax, default_path=OWN_TESTS).get(OWN_TESTS, "")
-        if not _LANGUAGE.test_files.holds_tests(tests):
-            raise Unusable(f"The reply holds no {OWN_TESTS} with a test function.")
-        return {OWN_TESTS: tests}
+        tests = parse_changes(text, {}, language.syntax, default_path=path).get(path, "")
+        if not language.test_files.holds_tests(tests):
+            raise Unusable(f"The reply holds no {path} with a test function.")
+        return {path: tests}
 
     try:
-        request = _request(attempt, "test", files=files, path=OWN_TESTS, terms=terms_of(_LANGUAGE))
+        request = _request(attempt, "test", files=files, path=path, terms=terms_of(language))
         return await attempt.model().ask(request, parse)
     except NoUsableReply:
         return {}
@@ -99,12 +115,14 @@ async def _fix(attempt: Attempt, version: _Version, number: int, stuck: bool) ->
         "fix",
         files=version.files,
         failures="\n\n".join(version.failures[:_FAILURES_SHOWN]),
-        path=None if OWN_TESTS in version.files else path,
+        path=None if _own_path(attempt) in version.files else path,
     )
     # The same prompt at a low temperature would only bring the same reply.
     temperature = max(attempt.temperature, _FIX_TEMPERATURE if stuck else 0)
     request = replace(request, step=f"fix/{number}", temperature=temperature)
-    return await attempt.model().ask(request, lambda text: _changes(text, version.files, path))
+    return await attempt.model().ask(
+        request, lambda text: _changes(attempt, text, version.files, path)
+    )
 
 
 async def _check(attempt: Attempt, files: TextFiles) -> _Version:
@@ -113,6 +131,7 @@ async def _check(attempt: Attempt, files: TextFiles) -> _Version:
         timeout=settings.check_timeout,
         test_timeout=settings.test_timeout,
         packages=task.packages,
+        toolchain=_language(attempt).toolchain,
         coverage=False,
     )
     report = await attempt.sandbox.check(with_examples(task, files), options)
@@ -125,9 +144,9 @@ async def _check(attempt: Attempt, files: TextFiles) -> _Version:
     return _Version(files, failures, (wrong_examples, len(failures)), report.counts.passed > 0)
 
 
-def _changes(text: str, current: TextFiles, path: str | None) -> dict[str, str]:
-    changes = parse_changes(text, current, _LANGUAGE.syntax, default_path=path)
-    paths = _LANGUAGE.paths
+def _changes(attempt: Attempt, text: str, current: TextFiles, path: str | None) -> dict[str, str]:
+    changes = parse_changes(text, current, _language(attempt).syntax, default_path=path)
+    paths = _language(attempt).paths
     judging = {name for name in changes if paths.is_test(name) or paths.off_limits(name)}
     return {name: new for name, new in changes.items() if name in current or name not in judging}
 

@@ -42,6 +42,7 @@ async def _run(workflow: WorkflowName, attempt: Attempt, settings: Settings) -> 
     settings = settings.model_copy(
         update={
             "allow_packages": (*attempt.settings.allow_packages, *attempt.task.packages),
+            "language": attempt.task.language,
             # These belong to one project, and nobody is there to review.
             "tests": None,
             "from_project": None,

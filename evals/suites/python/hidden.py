@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from greensand.evals.suites.files import TextFiles, as_bytes
+from greensand.evals.suites.python.packages import used_in
 
 SOLUTION = "solution.py"
 
@@ -60,8 +61,10 @@ class Pytest:
     offered: Container[str] = field(default=(), repr=False)
     """Further packages, which are installed only for a solution that imports them."""
 
-
-Hidden = Script | Pytest
+    def admitted(self, files: TextFiles, wanted: Container[str]) -> tuple[TextFiles, list[str]]:
+        """What counts of a solution, and the further packages that it gets."""
+        source = source_of(files, wanted)
+        return source, list(used_in(source, self.offered))
 
 
 def source_of(files: TextFiles, expected: Container[str]) -> TextFiles:

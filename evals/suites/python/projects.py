@@ -1,13 +1,13 @@
 """Suites with a folder a task: the user's own, Exercism's and DevEval's."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from greensand.evals.suites.files import TextFiles, read_folder
-from greensand.evals.suites.folders import read_config, task_folders
+from greensand.evals.suites.exercism import Exercise, exercises
+from greensand.evals.suites.files import read_folder
+from greensand.evals.suites.folders import read_config, require_files, task_folders
 from greensand.evals.suites.python.hidden import Pytest, test_files
 from greensand.evals.suites.python.packages import allowed
 from greensand.evals.suites.tasks import EvalTask, TaskBrief
@@ -20,17 +20,6 @@ class _TaskFile(BaseModel, extra="forbid"):
     format: Literal[1] = 1
     packages: Names = ()
     timeout: Seconds = 60
-
-
-class _ExerciseFiles(BaseModel):
-    solution: tuple[str, ...]
-    test: tuple[str, ...]
-    example: tuple[str, ...]
-    editor: tuple[str, ...] = ()
-
-
-class _Exercise(BaseModel):
-    files: _ExerciseFiles
 
 
 class _Repository(BaseModel):
@@ -48,8 +37,7 @@ def own_tasks(root: Path) -> list[EvalTask]:
 
 
 def exercism(root: Path) -> list[EvalTask]:
-    places = ["exercises/practice", "python/exercises/practice", "practice", "."]
-    return list(map(_exercise, task_folders(root, places, ".meta/config.json")))
+    return list(map(_exercise, exercises(root, "python")))
 
 
 def deveval(root: Path) -> list[EvalTask]:
@@ -79,26 +67,12 @@ def _own_task(folder: Path) -> EvalTask:
     )
 
 
-def _exercise(folder: Path) -> EvalTask:
-    listed = read_config(_Exercise, folder / ".meta/config.json").files
-    files = read_folder(folder)
-    _require(folder, files, [*listed.solution, *listed.test, *listed.example, *listed.editor])
-    pages = ("introduction", "instructions", "instructions.append")
-    parts = [files[name] for page in pages if (name := f".docs/{page}.md") in files]
-    for path in listed.solution:
-        parts.append(
-            f"Write `{path}`, starting from this code and keeping its names:\n\n"
-            f"```python\n{files[path].strip()}\n```\n"
-        )
-    tests = {path: files[path] for path in (*listed.test, *listed.editor)}
+def _exercise(exercise: Exercise) -> EvalTask:
+    files = exercise.files
+    tests = {path: files[path] for path in (*exercise.tests, *exercise.helpers)}
     # Helpers of the tests are not always listed.
     tests |= {p: text for p, text in files.items() if p.startswith("test_") and p.endswith(".py")}
-    pairs = zip(listed.solution, listed.example, strict=False)
-    return EvalTask(
-        TaskBrief(folder.name, "\n".join(parts), listed.solution),
-        Pytest(tests, test_files(listed.test)),
-        {path: files[example] for path, example in pairs},
-    )
+    return EvalTask(exercise.brief, Pytest(tests, test_files(exercise.tests)), exercise.reference)
 
 
 def _repository(folder: Path) -> EvalTask:
@@ -106,7 +80,7 @@ def _repository(folder: Path) -> EvalTask:
     files = read_folder(folder)
     # The tests import by name, so DevEval's implementation task also gives the design.
     pages = [page for page in (config.PRD, config.architecture_design, config.UML_class) if page]
-    _require(folder, files, pages)
+    require_files(folder, files, pages)
     lines = (line.partition("#")[0] for line in files.get(config.dependencies, "").splitlines())
     packages = tuple(name for line in lines if (name := line.strip()) not in ("", "pytest"))
     tests = (f"{config.unit_tests}/", f"{config.acceptance_tests}/")
@@ -118,9 +92,3 @@ def _repository(folder: Path) -> EvalTask:
     return EvalTask(
         TaskBrief(folder.name, spec, packages=packages), Pytest(hidden, select), source, packages
     )
-
-
-def _require(folder: Path, files: TextFiles, paths: Iterable[str]) -> None:
-    for path in paths:
-        if path not in files:
-            raise InvalidInput(f"The task {folder} lacks {path}. Check out the whole suite.")

@@ -1,0 +1,1 @@
+"""The suites whose tasks are in TypeScript."""
