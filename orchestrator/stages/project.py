@@ -110,8 +110,12 @@ class Project:
         return {**self._pages(), **self.state.plan.spec.placed(f"{self.start.docs_folder}/spec")}
 
     def _pages(self) -> dict[str, str]:
-        documents = pages.documents(self.state.plan, self.language).items()
-        return {f"{self.start.docs_folder}/{name}": text for name, text in documents}
+        """One that this run has not drawn stays as the last run left it."""
+        start, documents = self.start, pages.documents(self.state.plan, self.language)
+        paths = {name: f"{start.docs_folder}/{name}" for name in pages.NAMES}
+        earlier = start.texts.keys() & start.superseded
+        kept = {path: start.texts[path] for path in paths.values() if path in earlier}
+        return kept | {paths[name]: text for name, text in documents.items()}
 
     def protected(self) -> set[str]:
         """What no role may change: the record, and the user's tests and edits of settings."""
