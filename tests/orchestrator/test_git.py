@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from greensand.orchestrator import Settings, estimate, replay, update, verify
+from greensand.orchestrator import Settings, answer, estimate, replay, update
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.stages.delivery.repository import Repository
 from greensand.sandbox.files import File, Link
 from tests.evals.kit import write_files
-from tests.support.changes import BUILD, HALF, TO_HALF, change
+from tests.support.changes import BUILD, HALF, TO_HALF
 from tests.support.model_server import ModelServer
 from tests.support.team import BUGGY, GOOD, REQUIREMENTS, Team, block
 
@@ -36,7 +36,7 @@ def repository(folder, files, **config):
     for key, value in {"user_name": "Ada", "user_email": "ada@example.com", **config}.items():
         git(folder, "config", key.replace("_", "."), value)
     git(folder, "add", "-A")
-    git(folder, "commit", "-qm", "First")
+    git(folder, "commit", "--no-gpg-sign", "-qm", "First")
     return folder
 
 
@@ -188,35 +188,49 @@ def test_links_modes_deletions_odd_names_and_line_ends(tmp_path):
         ours.commit({"sub/a": File(b"")}, ours.head(), "y", "M", switch=False)
 
 
-async def test_an_update_ends_on_its_branch_and_a_verified_fix_beside_it(tmp_path, fake, sandbox):
-    top = tmp_path / "top"
-    await Team(BUILD).build(top / "shop", sandbox, safeguards={"proofs": True})
+async def shop_in(top, fake):
+    """With the build's journal, as `git add -A` leaves it."""
+    await Team(BUILD).build(top / "shop", fake)
     (top / "shop/prices.py").write_text(f"# By hand.\n{GOOD}")
-    repository(top, {"other.txt": "1"})  # With the build's journal, as `git add -A` leaves it.
-    size = estimate(HALF, Settings(), workflow="update", project=top / "shop").tokens
-    assert size.likely < estimate(HALF, Settings()).tokens.likely
-    assert estimate(None, Settings(), workflow="update", project=top / "shop").tokens.high == 0
+    return repository(top, {"other.txt": "1"}) / "shop"
 
-    team = Team(base=TO_HALF)
-    with ModelServer(team) as server:
-        settings = team.settings(server, git=True, review=True)
-        stopped = await update(top / "shop", HALF, settings, sandbox=sandbox)
-    assert size.low / 2 < stopped.estimate.tokens.low < size.low
-    made = (await team.resume(stopped.out, sandbox, approve=True)).git
-    assert git(top, "status", "--porcelain", "--branch") == "## greensand/update-prices"
-    assert git(top, "show", "HEAD:shop/prices.py").startswith("# By hand.")
-    assert "<= 50" in git(top, "show", "HEAD:shop/prices.py")
-    assert git(top, "ls-files", "shop/.greensand") == ""
-    assert "| R2.1 | changed | refuses over 50 |" in Path(made.pull_request).read_text()
 
-    (top / "shop/prices.py").write_text(BUGGY.replace("<= 100", "<= 50"))
-    git(top, "commit", "-qam", "Break it")
-    team = Team({"engineer/fix": change("100 + percent", "100 - percent")})
+async def updated(team, shop, fake, out=None, **settings):
     with ModelServer(team) as server:
-        settings = team.settings(server, {"proofs": True}, git=True)
-        job = (top / "shop/docs/spec.md", top / "shop", tmp_path / "out", settings)
-        assert "Add --fix" in (await verify(*job, sandbox=fake)).reason
-        fixed = await verify(*job, fix=True, sandbox=sandbox)
-    assert fixed.git, fixed.reason
-    assert "100 - percent" in git(top, "show", "greensand/fix-prices:shop/prices.py")
-    assert git(top, "status", "--porcelain", "--branch") == "## greensand/update-prices"
+        chosen = team.settings(server, git=True, **settings)
+        return await update(shop, HALF, chosen, out=out, sandbox=fake)
+
+
+async def test_an_update_is_estimated_asks_and_ends_on_its_branch(tmp_path, fake):
+    shop = await shop_in(tmp_path / "top", fake)
+    size = estimate(HALF, Settings(tactics="text"), workflow="update", project=shop).tokens
+    assert size.likely < estimate(HALF, Settings(tactics="text")).tokens.likely
+    assert estimate(None, Settings(), workflow="update", project=shop).tokens.high == 0
+
+    asks = {"questions": [{"units": [4], "question": "And 50?", "default": "50 is allowed."}]}
+    team = Team(
+        {"product_manager/revision": TO_HALF["product_manager/revision"] | asks}, base=TO_HALF
+    )
+    out = (await updated(team, shop, fake, review=True, ask=True)).out
+    assert answer(out, {1: ""}).estimate is None
+    assert size.low / 2 < (await team.resume(out, fake)).estimate.tokens.low < size.high
+    made = (await team.resume(out, fake, approve=True)).git
+    assert git(shop, "status", "--porcelain", "--branch") == "## greensand/update-prices"
+    assert git(shop, "show", "HEAD:./prices.py") == f"# By hand.\n{GOOD.strip()}".replace(
+        "<= 100", "<= 50"
+    )
+    assert "| And 50? | 50 is allowed. (default) |" in git(shop, "show", "HEAD:./docs/spec.md")
+    assert git(shop, "ls-files", ".greensand") == ""
+    text = Path(made.pull_request).read_text()
+    assert "| R2.1 | changed | refuses over 50 |\n| R2.3 | added | 50 is allowed. |" in text
+
+    again = await updated(Team(base={}), shop, fake)
+    assert (again.status, git(shop, "rev-parse", "HEAD")) == ("passed", made.commit)
+    assert git(shop, "status", "--porcelain") == ""
+
+
+async def test_an_update_that_is_written_elsewhere_only_adds_its_branch(tmp_path, fake):
+    shop = await shop_in(tmp_path / "top", fake)
+    made = (await updated(Team(base=TO_HALF), shop, fake, out=tmp_path / "out")).git
+    assert "<= 50" in git(shop, "show", f"{made.branch}:./prices.py")
+    assert git(shop, "status", "--porcelain", "--branch") == "## main"

@@ -6,6 +6,7 @@ import subprocess
 from xml.etree import ElementTree
 
 from greensand.orchestrator import Settings, replay, verify
+from tests.orchestrator.test_git import git, repository
 from tests.support.model_server import ModelServer
 from tests.support.team import (
     BUGGY,
@@ -34,9 +35,9 @@ def project(tmp_path, code):
     return tmp_path / "shop"
 
 
-async def judge(team, folder, sandbox, **options):
+async def judge(team, folder, sandbox, git=False, **options):
     with ModelServer(team) as server:
-        settings = team.settings(server, {"proofs": True}, gates={"proved": 60})
+        settings = team.settings(server, {"proofs": True}, gates={"proved": 60}, git=git)
         out = folder.with_name("out")
         return await verify(team.spec, folder, out, settings, sandbox=sandbox, **options)
 
@@ -119,7 +120,11 @@ async def test_fix_hands_the_failures_to_the_engineers(tmp_path, sandbox):
     old, new = BUGGY.splitlines()[-1], GOOD.splitlines()[-1]
     fix = block(f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE") + "DONE"
     folder = project(tmp_path, BUGGY)
-    result = await judge(Team(LOOKING | {"engineer/fix": fix}), folder, sandbox, fix=True)
+    team, folder = Team(LOOKING | {"engineer/fix": fix}), repository(folder, {})
+    assert "Add --fix" in (await judge(team, folder, sandbox, git=True)).reason
+    result = await judge(team, folder, sandbox, git=True, fix=True)
+    assert "100 - percent" in git(folder, "show", "greensand/fix-prices:prices.py")
+    assert git(folder, "status", "--porcelain", "--branch") == "## main"
     assert (result.status, result.rounds, states(result)) == ("passed", 1, ["proved"] * 2)
     assert "+    return cents * (100 - percent)" in (tmp_path / "out/change.patch").read_text()
     assert "100 + percent" in (folder / "prices.py").read_text()
