@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..supervisor import screenshots, suites
+from ..supervisor import screenshots, suites, traffic
 from ..supervisor.wire import Json
 from . import layout, lint
 from .measure import Counters
@@ -39,7 +39,11 @@ def check(project: NodeCopy, job: Json) -> Json:
             report["lint"], warnings = linting.finish()
             report["warnings"] += warnings
 
+    if options["traffic"]:
+        traffic.start()
     first = suite(traced, counters.counted).run(finish_linting)
+    if options["traffic"]:
+        report["traffic"] = traffic.take(project)
     counters.read(first.marks, list(first.results))
     report["coverage"] = counters.report() if options["coverage"] else None
     if options["screenshots"]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..supervisor.paths import PROJECT
+from ..supervisor.paths import PROJECT, TRAFFIC
 from ..supervisor.process import Channel
 from ..supervisor.wire import Json
 from . import beacons, runners
@@ -79,8 +79,9 @@ def _prepare(project: NodeCopy, plan: Json) -> None:
     for field in ("name", "version"):
         if isinstance(value := project.manifest.get(field), str) and value.isprintable():
             os.environ[f"npm_package_{field}"] = value
-    if plan["crashes"]:
-        own = os.environ.get("NODE_OPTIONS", "")
-        os.environ["NODE_OPTIONS"] = f"{own} --require={SCRIPTS}/crashes.cjs"
+    for script, wanted in (("crashes", plan["crashes"]), ("traffic", os.path.exists(TRAFFIC))):
+        if wanted:
+            own = os.environ.get("NODE_OPTIONS", "")
+            os.environ["NODE_OPTIONS"] = f"{own} --require={SCRIPTS}/{script}.cjs"
     if plan["beacons"]:
         beacons.listen()

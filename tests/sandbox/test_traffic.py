@@ -123,3 +123,31 @@ async def test_nothing_is_watched_unless_it_is_asked_for(sandbox):
     test = "import apps\ndef test_it():\n    assert not hasattr(apps.plain, '__wrapped__')\n"
     report = await sandbox.check({"apps.py": APPS, "test_it.py": test}, CheckOptions(lint=False))
     assert (report.counts.passed, report.traffic) == (1, None)
+
+
+NODE = """
+import { createServer } from "node:http";
+import { expect, test } from "vitest";
+
+test("serves", async () => {
+  const server = createServer((request, response) => {
+    request.url = "/rewritten";
+    response.writeHead(201, { "Content-Type": "application/json" }).write("[");
+    response.end('"Kühl"]');
+  });
+  await new Promise((done) => server.listen(0, "127.0.0.1", done));
+  const answer = await fetch(`http://127.0.0.1:${server.address().port}/a`, { method: "POST" });
+  expect(await answer.json()).toEqual(["Kühl"]);
+  server.close();
+});
+"""
+
+
+async def test_a_node_server_is_seen_too(sandbox):
+    options = CheckOptions(toolchain="node", packages=(), traffic=True, lint=False, coverage=False)
+    report = await sandbox.check({"a.test.js": NODE}, options)
+
+    assert report.counts.passed == 1
+    assert [(r.test, r.method, r.path, r.status, r.body) for r in report.traffic.responses] == [
+        ("a.test.js > serves", "POST", "/a", 201, '["Kühl"]')
+    ]

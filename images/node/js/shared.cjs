@@ -13,6 +13,7 @@ const idOf = (file, titles = []) =>
 /** Notes that a test, or a file's import, begins or ends. A hang cannot hold this up. */
 function mark(begins, id) {
   if (begins && plan.stopped.includes(id)) throw new Error("It ended an earlier run.");
+  if (begins) process[Symbol.for("greensand.traffic")]?.("test", id);
   try {
     appendFileSync(`${STATE}/marks`, `${stringify([begins, id])}\n`);
   } catch {
