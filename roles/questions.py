@@ -1,5 +1,6 @@
 """The product manager's questions: as a reply holds them, and as part of the spec once answered."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -31,10 +32,11 @@ def may_ask(context: Context) -> bool:
 
 def asking(context: Context, document: Requirements, items: Sequence[QuestionItem]) -> Requirements:
     """The document with its questions. The default of one too many is an assumption."""
+    if not may_ask(context):  # A default that is given again must not undo an answer.
+        return document
     usable = list(
         {i.question: i for i in items if i.question.strip() and i.default.strip()}.values()
     )
-    room = MOST if may_ask(context) else 0
     questions = tuple(
         Question(
             id=number,
@@ -42,14 +44,15 @@ def asking(context: Context, document: Requirements, items: Sequence[QuestionIte
             default=one_line(item.default),
             requirement=_nearest(context.state.plan.spec_text, document, item),
         )
-        for number, item in enumerate(usable[:room], 1)
+        for number, item in enumerate(usable[:MOST], 1)
     )
-    assumed = (*document.assumptions, *(item.default for item in usable[room:]))
+    assumed = (*document.assumptions, *(item.default for item in usable[MOST:]))
     return document.model_copy(update={"questions": questions, "assumptions": assumed})
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())
+    """With no control character, and no lone surrogate."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text).split())
 
 
 def _nearest(spec: str, document: Requirements, item: QuestionItem) -> str:

@@ -31,7 +31,7 @@ def answer(out: str | os.PathLike[str], answers: Mapping[int, str]) -> Result:
             rest = f"These do: {', '.join(map(str, defaults))}." if defaults else "None does."
             raise InvalidInput(f"Question {wrong[0]} of {out} waits for no answer. {rest}")
         for number, text in answers.items():
-            words = one_line(text.encode(errors="replace").decode()) or defaults[number]
+            words = one_line(text) or defaults[number]
             given = Answered(question=number, text=words)
             plan.apply(journal.append(USER.name, f"answer/{number}", given).message)
         result = outcome(journal.entries).model_copy(update={"questions": plan.questions})

@@ -57,13 +57,13 @@ async def test_answers_are_kept_one_by_one_and_have_the_requirements_rewritten(t
     team, out = asking(), tmp_path / "out"
     result = await team.build(out, fake, ask=True)
     assert (result.status, result.next_step) == ("review", f"greensand resume {out}")
-    assert [q.id for q in answer(out, {1: " No,\n99 | less "}).waiting] == [2]
+    assert [q.id for q in answer(out, {1: " No,\n99\x07| less "}).waiting] == [2]
     with pytest.raises(InvalidInput, match=r"Question 1 .* These do: 2"):
         answer(out, {2: "1", 1: "Yes"})
     assert [q.id for q in (await team.resume(out, fake)).waiting] == [2]
     answer(out, {2: ""})
     result = await team.resume(out, fake)
-    assert (result.status, result.uncovered) == ("passed", ())
+    assert (result.status, result.uncovered, result.assumptions) == ("passed", (), ())
     assert [q.answer for q in result.questions] == ["No, 99 | less", EMPTY["default"]]
     first, second = team.prompts("product_manager")
     assert "At most five" in first
@@ -79,6 +79,17 @@ async def test_changes_while_questions_wait_join_the_answers(tmp_path, fake):
     assert (await team.resume(out, fake, changes="Use cents.", ask=False)).status == "passed"
     assert planning(team) == [f"product_manager/requirements/{n}" for n in (0, 1)]
     await replays(out, fake)
+
+
+async def test_an_answer_can_be_edited_in_the_stored_spec_until_it_is_built(tmp_path, fake):
+    later = REWRITTEN | {"background": ["7"]}
+    team, stored = asking(**{"product_manager/requirements": later}), tmp_path / "docs/spec.md"
+    await team.build(tmp_path, fake, review=True)
+    stored.write_text(stored.read_text().replace("[] totals 0. (default)", "It is None"))
+    assert (await team.resume(tmp_path, fake, approve=True)).status == "passed"
+    assert "It is None" in team.prompts("product_manager")[1]
+    stored.write_text(stored.read_text().replace("It is None", "It raises"))
+    assert "greensand update" in (await team.resume(tmp_path, fake)).reason
 
 
 async def test_five_are_asked_and_a_faulty_one_costs_no_call(tmp_path, fake):

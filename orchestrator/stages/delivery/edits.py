@@ -17,6 +17,7 @@ from greensand.roles.documents.source import FilesKept, SourceChanged
 from greensand.roles.documents.spec import Amendment, Spec
 from greensand.roles.documents.tests import GivenTests
 from greensand.roles.spec_parts import without_examples
+from greensand.roles.spec_sections import ANSWERS, as_record
 from greensand.roles.state import State
 from greensand.sandbox.project import read_tree
 
@@ -73,8 +74,10 @@ def take_edits(pool: Pool[State], project: Project, workspace: Workspace, step: 
 
 
 def _edit_spec(pool: Pool[State], step: str, path: Path) -> None:
-    spec, state = without_answers(read_record(path)), pool.state
-    if state.plan.graph.tasks and _words(spec) != _words(state.plan.spec):
+    stored, state = read_record(path), pool.state
+    spec, (_, found, answers) = without_answers(stored), as_record(stored.text).partition(ANSWERS)
+    answers = _in_words(state.plan.answers.strip(), answers.strip()) if found else ""
+    if state.plan.graph.tasks and (answers or _words(spec) != _words(state.plan.spec)):
         if not state.loop.contradictions:
             raise InvalidInput(
                 f"The words of {path} have changed, but the old ones are being built. Move the "
@@ -82,7 +85,7 @@ def _edit_spec(pool: Pool[State], step: str, path: Path) -> None:
             )
         note(pool, "You edited the spec after the requirements were drawn from it.")
     if not state.plan.graph.tasks and state.plan.requirements.requirements:
-        pool.publish(USER, step, Amendment(text=""))  # It has the plan drawn up again.
+        pool.publish(USER, step, Amendment(text=answers))  # Even an empty one has the plan redrawn.
     pool.publish(USER, step, spec)
 
 
@@ -92,8 +95,15 @@ def _words(spec: Spec) -> object:
 
 def _amend(pool: Pool[State], project: Project, step: str, name: str, text: str) -> None:
     """An edited document becomes words of the user's, which its author must then follow."""
-    old = pages.documents(project.state.plan, project.language).get(name, "").split("\n")
-    new = text.split("\n")
+    if changes := _in_words(
+        pages.documents(project.state.plan, project.language).get(name, ""), text
+    ):
+        document = "design" if name == "design.md" else "requirements"
+        pool.publish(USER, step, Amendment.model_validate({"text": changes, "document": document}))
+
+
+def _in_words(was: str, text: str) -> str:
+    old, new = was.split("\n"), text.split("\n")
     changes = []
     for kind, a1, a2, b1, b2 in difflib.SequenceMatcher(
         None, old, new, autojunk=False
@@ -105,8 +115,4 @@ def _amend(pool: Pool[State], project: Project, step: str, name: str, text: str)
         place = f"In {heading[3:]}: " if heading else ""
         replaced = f'Instead of "{before}": ' if before else ""
         changes.append(f"- {place}{replaced}{after}" if after else f"- {place}Leave out: {before}")
-    if changes:
-        document = "design" if name == "design.md" else "requirements"
-        pool.publish(
-            USER, step, Amendment.model_validate({"text": "\n".join(changes), "document": document})
-        )
+    return "\n".join(changes)
