@@ -20,7 +20,7 @@ _MOST_FAILURES = 10
 
 
 @dataclass
-class Tally:
+class Conformance:
     checked: int = 0
     promised: int = 0
     breaches: dict[str, tuple[Failure, list[str]]] = field(default_factory=dict)
@@ -99,8 +99,10 @@ def requirements_for(plan: PlanState, label: str) -> tuple[str, ...]:
     return tuple(r.id for r in every if any(f"\n{label}\n" in quote for quote in r.quotes))
 
 
-def examine(contracts: Sequence[Contract], traffic: Traffic, excused: Collection[str]) -> Tally:
-    found = Tally()
+def examine(
+    contracts: Sequence[Contract], traffic: Traffic, excused: Collection[str]
+) -> Conformance:
+    found = Conformance()
     for contract in contracts:
         if contract.is_api:
             _examine_api(contract, traffic.responses, excused, found)
@@ -110,7 +112,10 @@ def examine(contracts: Sequence[Contract], traffic: Traffic, excused: Collection
 
 
 def _examine_api(
-    contract: Contract, responses: Sequence[HttpResponse], excused: Collection[str], found: Tally
+    contract: Contract,
+    responses: Sequence[HttpResponse],
+    excused: Collection[str],
+    found: Conformance,
 ) -> None:
     checker, seen = ResponseChecker(contract), set()
     # Of /pets/mine and /pets/{id}, the first is meant.
@@ -178,7 +183,7 @@ def _examine_schema(
     contract: Contract,
     documents: Sequence[SavedDocument],
     excused: Collection[str],
-    found: Tally,
+    found: Conformance,
 ) -> None:
     label = f"JSON Schema {contract.path}"
     saved = [document for document in documents if document.schema_name == contract.name]
