@@ -19,6 +19,7 @@ from greensand.roles.ports import NoUsableReply, Request
 from greensand.roles.replies.documents import parse_document, schema_of
 from greensand.sandbox.errors import PackageError
 from greensand.sandbox.services import Service
+from greensand.roles.spec_sections import only
 
 PARTICIPANT = Participant(
     "architect",
@@ -165,7 +166,8 @@ def accepted(context: Context, design: Design, *, outline_only: bool = False) ->
 
 def _services(context: Context, design: Design) -> tuple[Service, ...]:
     """What the spec names is tested on the real thing, whatever the architect chose."""
-    words = " ".join([context.state.plan.own_words, *design.paths])
+    # A plan also names what it decided against, and sample data names anything.
+    words = " ".join([only(context.state.plan.own_words, "prose"), *design.paths])
     named = (service for service, sign in _SIGNS.items() if re.search(sign, words, re.IGNORECASE))
     return tuple(sorted({*design.services, *named}))
 

@@ -4,7 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from greensand.roles.context import Context
 from greensand.roles.documents.plan import Design, Module, Requirement
+from greensand.roles.documents.spec import WRITTEN
+from greensand.roles.markdown import clip
 from greensand.roles.spec_parts import words, words_for
+from greensand.roles.spec_sections import without
 from greensand.roles.state import PlanState
 
 _SHORT_SPEC = 0.06  # of the window
@@ -36,6 +39,8 @@ def brief(
             [*plan.requirements.uncovered, *plan.requirements.background], topic, room
         )
         spec = words_for(plan.spec_text, requirements, background)
+        if data := without(plan.spec_text, *WRITTEN, "contract").strip():
+            spec += f"\n{clip(data, 2 * room)}"
     return {
         "spec": spec,
         "requirements": requirements,

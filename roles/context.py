@@ -11,9 +11,11 @@ from greensand.roles.languages.base import Language
 from greensand.roles.leave import Leave
 from greensand.roles.markdown import clip
 from greensand.roles.originals import Originals
-from greensand.roles.ports import Model, Request, Turn
+from greensand.roles.pictures import images_of, pictures_for
+from greensand.roles.ports import Model, Picture, Request, Turn
 from greensand.roles.prompting import render, terms_of
-from greensand.roles.spec_units import numbered
+from greensand.roles.spec_sections import without
+from greensand.roles.spec_units import numbered, traits_of
 from greensand.roles.state import State
 from greensand.sandbox.options import CheckOptions
 from greensand.sandbox.runner import Runner
@@ -57,15 +59,29 @@ class Context:
     @property
     def leads_with_spec(self) -> bool:
         """Whether every request starts with the whole spec, numbered."""
-        room = _SPEC * self.model.window * _CHARACTERS_A_TOKEN
-        return self.shares_spec and 0 < len(self.state.plan.spec_text) <= room
+        return self.shares_spec and 0 < len(self._spec) <= self._room_for_spec
+
+    @property
+    def _room_for_spec(self) -> float:
+        return _SPEC * self.model.window * _CHARACTERS_A_TOKEN
+
+    @property
+    def _spec(self) -> str:
+        """Task lists are the first to go. They have no units, so the numbers stay."""
+        text = self.state.plan.spec_text
+        return text if len(text) <= self._room_for_spec else without(text, "background")
+
+    @property
+    def pictures(self) -> tuple[Picture, ...]:
+        sees = self.shares_spec and images_of(self.state.plan.spec) and self.model.sees_images
+        return pictures_for(self.state.plan.spec, self.model.window) if sees else ()
 
     @property
     def hand_edits(self) -> list[str]:
         return sorted({*self.edited, *self.state.source.edited})[:30]
 
     def unless_shared(self, spec: str) -> str:
-        return "" if self.leads_with_spec else spec
+        return "" if self.leads_with_spec else without(spec, "background")
 
     def options(self, **fields: Any) -> CheckOptions:
         return options_for(self.base_options, self.state.plan.design, **fields)
@@ -83,12 +99,12 @@ class Context:
         self, step: str, template: str, values: Mapping[str, object], **how: Any
     ) -> Request:
         """The spec comes before the role's own text, so that providers cache it once."""
-        request = self.bare_request(step, template, values, **how)
+        request = self.bare_request(step, template, values, pictures=self.pictures, **how)
         if not self.leads_with_spec:
             return request
         lead = render(
             "spec",
-            spec=numbered(self.state.plan.spec_text),
+            spec=numbered(self._spec),
             earlier=clip(self.earlier_spec, self.room(0.15)),
         )
         return replace(request, turns=(*lead, *request.turns), shared=len(lead))
@@ -106,6 +122,7 @@ class Context:
         return render(
             template,
             numbered=self.leads_with_spec,
+            spec_has=traits_of(self.state.plan.spec_text),
             instructions=self.instructions,
             language=self.language,
             examining=self.examining,

@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from greensand.roles.markdown import clip
+from greensand.roles.spec_sections import without
 from greensand.roles.spec_units import Unit, units_of
 
 # A file's name and a list's numbers say nothing of what is built.
@@ -54,7 +55,7 @@ class SpecDiff:
 
 
 def _pieces(spec: str) -> Iterator[Stretch]:
-    done = 0
+    spec, done = without(spec, "background"), 0  # A task that is ticked off changes nothing.
     for unit in units_of(spec):
         yield from _headings(spec[done : unit.start])
         yield Stretch(_key(spec, unit), unit)

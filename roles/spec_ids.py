@@ -1,9 +1,10 @@
 """Ties requirements to the spec's own ids, and makes each of its scenarios a criterion."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from greensand.roles.documents.plan import Requirement
+from greensand.roles.documents.plan import Requirement, Requirements, free_id
+from greensand.roles.documents.revision import CriterionChange
 from greensand.roles.markdown import clip
 from greensand.roles.spec_parts import words
 from greensand.roles.spec_units import Unit, units_of
@@ -19,29 +20,42 @@ def own_ids(requirement: Requirement, spec: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(unit.label for unit in cited if unit.label and unit.asks))
 
 
-def traced(requirements: Sequence[Requirement], spec: str) -> tuple[Requirement, ...]:
-    """A scenario that no criterion stands for is added as one, after those that are there."""
+def traced(document: Requirements, spec: str, new: Collection[int] | None = None) -> Requirements:
+    """A scenario that no criterion stands for is added as one. In an update, only a `new` one."""
     units = {unit.id: unit for unit in units_of(spec) if unit.label and unit.asks}
     if not units:
-        return tuple(requirements)
-    cited = {id for requirement in requirements for id in requirement.units}
-    last = max((int(requirement.id[1:]) for requirement in requirements), default=0)
-    left = (unit for unit in units.values() if unit.is_criterion and unit.id not in cited)
-    more = (
-        Requirement(id=f"R{n}", quotes=(u.text,), text=_gist(u), units=(u.id,))
-        for n, u in enumerate(left, last + 1)
-    )
-    both = [(r, [units[id] for id in r.units if id in units]) for r in (*requirements, *more)]
-    sources = [[_source(c, own, units) for c in r.criteria] for r, own in both]
-    covered = {unit.passage for found in sources for unit in found if unit}
-    result = []
-    for (requirement, own), found in zip(both, sources, strict=True):
-        added = [unit for unit in own if unit.is_criterion and unit.passage not in covered]
-        covered.update(unit.passage for unit in added)
-        criteria = [*map(_labelled, requirement.criteria, found)]
-        criteria += [_labelled(_gist(unit), unit) for unit in added]
-        result.append(requirement.model_copy(update={"criteria": tuple(criteria)}))
-    return tuple(result)
+        return document
+    due = [u for u in units.values() if u.is_criterion and (new is None or u.id in new)]
+    requirements, taken = {r.id: r for r in document.requirements}, document.taken
+    revision = document.revision
+    changes = {change.id: change for change in revision.changes} if revision else {}
+    covered = set()
+    for r in document.requirements:
+        own, texts = [units[id] for id in r.units if id in units], {}
+        for criterion in r.numbered if r.criteria else ():
+            source = _source(criterion.text, own, units)
+            is_fresh = revision is None or criterion.id in changes
+            texts[criterion.id] = _labelled(criterion.text, source) if is_fresh else criterion.text
+            covered |= {source.passage} if source else set()
+        requirements[r.id] = r.with_criteria(texts)
+    for unit in (unit for unit in due if unit.passage not in covered):
+        r = next((r for r in requirements.values() if unit.id in r.units), None) or Requirement(
+            id=free_id(taken), quotes=(unit.text,), text=_gist(unit), units=(unit.id,)
+        )
+        text = _labelled(_gist(unit), unit)
+        if not r.criteria and r.units == (unit.id,):  # It is this scenario and no more.
+            id, texts = f"{r.id}.1", {}
+        else:
+            id, texts = free_id(taken, r.id), {c.id: c.text for c in r.numbered}
+        requirements[r.id] = r.with_criteria(texts | {id: text})
+        changes.setdefault(id, CriterionChange(id=id, kind="added", text=text))
+        taken.append(id)
+    if revision:
+        texts = {c.id: c.text for r in requirements.values() for c in r.numbered}
+        told = (c.model_copy(update={"text": texts.get(c.id, c.text)}) for c in changes.values())
+        revision = revision.model_copy(update={"changes": tuple(told)})
+    fields = {"requirements": tuple(requirements.values()), "revision": revision}
+    return document.model_copy(update=fields)
 
 
 def _source(criterion: str, own: Sequence[Unit], units: dict[int, Unit]) -> Unit | None:

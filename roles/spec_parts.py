@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import chain, groupby
 
 from greensand.roles.documents.plan import Requirement
+from greensand.roles.spec_sections import only
 
 _ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
@@ -28,7 +29,7 @@ class Part:
 def parts_of(spec: str) -> tuple[Part, ...]:
     parts: list[Part] = []
     heading, fresh = "", True
-    for block in _blocks(spec):
+    for block in _blocks(only(spec, "prose", "contract")):
         if re.match(r"#{1,6}\s[^\n]*$|[^\n]+\n(=+|-+)$", block):
             heading, fresh = block, True
         elif not fresh and re.match(r"\s*(```|~~~|>>>|\|)|\s{2,}|\t", block):

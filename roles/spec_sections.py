@@ -71,6 +71,10 @@ def as_record(text: str) -> str:
     return (continued(record, "") if sections_of(text)[-1].kind in WRITTEN else record) + "\n"
 
 
+def without(text: str, *kinds: FileKind) -> str:
+    return "".join(text[s.start : s.end] for s in sections_of(text) if s.kind not in kinds)
+
+
 def only(text: str, *kinds: FileKind) -> str:
     """The sections of these kinds, on the lines where they stood."""
     return "".join(

@@ -147,6 +147,15 @@ def numbered(spec: str) -> str:
     return "".join([*pieces, spec[done:]])
 
 
+@lru_cache(maxsize=8)
+def traits_of(spec: str) -> frozenset[str]:
+    """What prompts have a word on: `scenarios`, `ids`, and the kinds of its files."""
+    asking = [unit for unit in units_of(spec) if unit.asks]
+    traits: set[str] = {section.kind for section in sections_of(spec)}
+    traits.update("scenarios" for unit in asking if unit.is_criterion)
+    return frozenset(traits.union("ids" for unit in asking if unit.label))
+
+
 def cited_units(spec: str, citations: Iterable[str]) -> list[Unit]:
     """The units that citations such as `3` and `§5-8` name."""
     units, ids = units_of(spec), set[int]()

@@ -72,7 +72,7 @@ class PlanState:
     def own_words(self) -> str:
         """The spec less the questions and defaults: a model cannot give itself leave."""
         typed = (a.text if a.typed is None else a.typed for a in self.amendments)
-        return "\n\n".join([self.spec.text, *typed])
+        return continued(self.spec.text, "\n\n".join(typed))
 
     @property
     def waiting(self) -> tuple[Question, ...]:

@@ -61,6 +61,10 @@ def decode(data: bytes, name: str) -> str:
         is_utf8 = _is_utf8(data)
         if encoding := "utf-8-sig" if is_utf8 else encoding_of(data):
             text = data.decode(encoding).rstrip("\x1a\x00")
+            if is_utf8 and "\0" in text:  # Only in a string can it be meant.
+                pieces = _QUOTED.split(text)
+                pieces[::2] = [piece.replace("\0", "") for piece in pieces[::2]]
+                text = "".join(pieces)
             # An example may hold a control character. Spelt out, it means the same in code.
             text, controls = _CONTROLS.subn(lambda found: f"\\x{ord(found[0]):02x}", text)
             if is_utf8 or controls <= len(text) / 100:

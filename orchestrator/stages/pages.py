@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.languages.base import Language
 from greensand.roles.markdown import clip, fenced, page, plain
+from greensand.roles.spec_ids import own_ids
 from greensand.roles.spec_sections import with_answers
 from greensand.roles.state import PlanState
 
@@ -21,7 +22,7 @@ _KINDS = {
 def documents(plan: PlanState, language: Language) -> dict[str, str]:
     pages = {"spec.md": with_answers(plan.spec.text, plan.answers)}
     if plan.requirements.requirements:
-        pages["requirements.md"] = _requirements(plan.requirements)
+        pages["requirements.md"] = _requirements(plan.requirements, plan.spec_text)
     if plan.design.modules:
         pages["design.md"] = _design(plan.design, language)
     if plan.graph.tasks:
@@ -29,12 +30,13 @@ def documents(plan: PlanState, language: Language) -> dict[str, str]:
     return pages
 
 
-def _requirements(document: Requirements) -> str:
+def _requirements(document: Requirements, spec: str) -> str:
     blocks = [f"# Requirements: {plain(document.title)}"]
     for r in document.requirements:
         blocks += [
             f"## {r.id}{_KINDS[r.kind]}",
             plain(r.text),
+            plain(f"In the spec: {', '.join(ids)}") if (ids := own_ids(r, spec)) else "",
             _list(f"{c.id}: {c.text}" for c in r.numbered if r.criteria),
         ]
         blocks += [f"> {plain(clip(quote, 400))}" for quote in r.quotes]

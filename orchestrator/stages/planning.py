@@ -1,7 +1,9 @@
 """From the spec to requirements, a design and tasks."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
+from greensand.orchestrator.runtime.phrases import listed
 from greensand.orchestrator.stages.answers import settle_questions
 from greensand.orchestrator.stages.participants import note
 from greensand.orchestrator.stages.team import Team
@@ -9,6 +11,8 @@ from greensand.orchestrator.stages.writing.inherited import as_admitted
 from greensand.roles import architect, product_manager, project_manager, qa
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.languages.base import Language
+from greensand.roles.pictures import images_of
+from greensand.roles.spec_ids import traced
 
 # A person's change at review numbers the documents' steps anew, and so has them rewritten.
 
@@ -24,7 +28,27 @@ async def write_requirements(
         version = sum(amendment.document == "requirements" for amendment in amendments)
         if team.pool.has(step := f"product_manager/{name}/{version}", Requirements):
             return
-        team.pool.publish(role, step, await (write or team.tactics(role).requirements)(step))
+        _name_unseen_images(team)
+        team.pool.publish(role, step, await (write or partial(_first, team))(step))
+
+
+async def _first(team: Team, step: str) -> Requirements:
+    role = product_manager.PARTICIPANT
+    document = await team.tactics(role).requirements(step)
+    by_criterion = team.context(role).by_criterion
+    return traced(document, team.state.plan.spec_text) if by_criterion else document
+
+
+def _name_unseen_images(team: Team) -> None:
+    context = team.context(product_manager.PARTICIPANT)
+    shown = {picture.name for picture in context.pictures}
+    if unseen := [file.path for file in images_of(team.state.plan.spec) if file.path not in shown]:
+        why = (
+            "They are damaged, or more than a prompt has room for"
+            if context.model.sees_images
+            else "The model is not known to take any: if it does, set `sees_images` for it"
+        )
+        note(team.pool, f"These images were not shown: {listed(unseen, 8)}. {why}.")
 
 
 async def write_design(

@@ -67,6 +67,8 @@ class TracedRequirement(Record):
     quotes: tuple[str, ...] = ()
     status: Literal["met", "unmet", "untested", "untestable"]
     tests: tuple[TracedTest, ...] = ()
+    spec_ids: tuple[str, ...] = ()
+    """The spec's own ids for what it rests on."""
 
 
 class Breach(Record):

@@ -10,6 +10,7 @@ from greensand.roles import architect, engineer, product_manager, project_manage
 from greensand.roles.documents.plan import Design, Requirements, Task, TaskGraph
 from greensand.roles.documents.source import SourceChanged
 from greensand.roles.redesign import redesign
+from greensand.roles.spec_ids import traced
 from greensand.roles.state import digest
 
 
@@ -27,7 +28,8 @@ async def revise_requirements(team: Team, project: Project) -> None:
     async def write(step: str) -> Requirements:
         changes = difference(record, plan.spec_text), changed_files(record, plan.spec)
         context = team.context(product_manager.PARTICIPANT)
-        return await revision.revise(context, step, record.requirements, *changes)
+        revised = await revision.revise(context, step, record.requirements, *changes)
+        return traced(revised, plan.spec_text, changes[0].added)
 
     await planning.write_requirements(team, "revision", write)
 

@@ -1,9 +1,23 @@
-"""What becomes of a spec's sample data in a run."""
+"""What becomes of a spec's sample data, images and ids in a run."""
 
+import io
+import re
 import subprocess
+from base64 import b64decode
 
+import pytest
+from PIL import Image
+
+from greensand.orchestrator.runtime.calls import CallReserved
+from greensand.roles.documents.plan import Design
+from greensand.roles.pictures import data_url
+from greensand.roles.ports import Picture, Request, Turn
+from tests.orchestrator.test_providers import CLAUDE, GEMINI, GPT, GPT_RESPONSES
+from tests.orchestrator.test_spec_formats import png
+from tests.support.gateways import quick_models, rig  # noqa: F401
+from tests.support.model_server import in_turn
 from tests.orchestrator.test_spec_files import CSV, write
-from tests.support.team import DESIGN, GOOD, SPEC, TESTS, TOTAL, Team, block, qa_reply
+from tests.support.team import DESIGN, GOOD, SPEC, TESTS, TOTAL, Team, block, published, qa_reply
 
 READS_IT = f"""
 def test_r1_sample():
@@ -48,3 +62,48 @@ async def test_a_patch_carries_the_data_and_an_edit_of_it_is_an_edit_of_the_spec
     assert "Tee;5" in team.prompts("engineer/write")[0]
     subprocess.run(["git", "apply", out / "change.patch"], cwd=project, check=True)
     assert (project / "docs/spec/sample.log").read_bytes() == CSV + b"\r\nTee;5"
+
+
+async def test_a_kit_binds_the_architect_and_keeps_its_ids(tmp_path, fake):
+    text = "- **FR-001**: `total` sums.\n- **FR-002**: `discount` takes a percent off.\n"
+    files = {"spec.md": text, "plan.md": "One file, and no Redis.", "tasks.md": "- [ ] T001 Start"}
+    cited = [{"units": [n], "text": "It works.", "criteria": [f"§{n} is right"]} for n in (1, 2)]
+    replies = {"product_manager/requirements": {"requirements": cited}}
+    team, out = Team(replies, spec=write(tmp_path / "001-prices", files)), tmp_path / "out"
+    result = await team.build(out, fake, review=True, safeguards={"proofs": True})
+    assert [(r.id, r.spec_ids) for r in result.requirements] == [
+        ("R1", ("FR-001",)),
+        ("R2", ("FR-002",)),
+    ]
+    assert "R2.1: [FR-002] is right" in (out / "docs/requirements.md").read_text()
+    assert "Begin a criterion with the unit" in team.prompts("product_manager")[0]
+    assert "bind you" in team.prompts("architect")[0]
+    assert published(out, Design)[0].services == ()
+
+
+@pytest.mark.parametrize("sees", [True, False])
+async def test_images_go_to_a_model_that_takes_them_or_are_named(tmp_path, fake, sees):
+    files = {"spec.md": f"{SPEC}\n![Page](page.png)", "page.png": png((4000, 30)), "b.png": "No."}
+    team, out = Team(spec=write(tmp_path / "spec", files)), tmp_path / "out"
+    options = {"openai/scripted": {"sees_images": sees}}
+    result = await team.build(out, fake, model_options=options)
+    assert result.status == "passed"
+    (said,) = (note for note in result.notes if "were not shown" in note)
+    assert ("page.png" in said, "b.png" in said) == (not sees, True)
+    sent = {url for r in team.requests for url in re.findall(r"base64,([^']+)", str(r.body))}
+    assert [Image.open(io.BytesIO(b64decode(url))).size for url in sent] == [(1568, 12)] * sees
+    journal = (out / ".greensand/journal.jsonl").read_text()
+    assert not any(url in journal for url in sent)
+    reserved = [call.prompt_tokens for call in published(out, CallReserved)]
+    assert (min(reserved) > Picture.MOST_TOKENS) == sees
+
+
+@pytest.mark.usefixtures("quick_models")
+@pytest.mark.parametrize("model", [CLAUDE, GPT, GPT_RESPONSES, GEMINI])
+async def test_each_provider_gets_an_image_in_its_own_form(tmp_path, model):
+    url, turns = data_url(png()), (Turn("system", "Look."), Turn("user", "What is it?"))
+    with rig(tmp_path, in_turn("good"), *model) as r:
+        seeing = r.gateway.model_for("qa")
+        assert seeing.sees_images
+        await seeing.ask(Request("a", turns, shared=1, pictures=(Picture("a.png", url),)), str)
+        assert str(r.server.requests[0].body).count(url.partition(",")[2]) == 1

@@ -183,7 +183,7 @@ def test_data_alone_is_no_spec_and_holds_no_key(tmp_path, monkeypatch):
 @pytest.mark.parametrize("text", ["Add\0 two numbers.", "Zähle\0 Wörter.", "数を\0数える。" * 3])
 def test_a_stray_nul_does_not_make_text_binary(tmp_path, text):
     spec = read_spec(write(tmp_path, {"spec.md": text}) / "spec.md")
-    assert spec.text == text.replace("\0", "\\x00") + "\n"
+    assert spec.text == text.replace("\0", "") + "\n"
 
 
 def test_later_words_are_prose_and_a_record_follows_only_its_own_links(tmp_path):

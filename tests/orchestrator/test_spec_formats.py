@@ -12,7 +12,9 @@ from PIL import Image
 from greensand.orchestrator.inputs.documents import read_document
 from greensand.orchestrator.inputs.spec import parse_spec, read_record, read_spec, read_specs
 from greensand.orchestrator.runtime.errors import InvalidInput
-from greensand.roles.documents.plan import Requirement
+from greensand.roles.documents.plan import Requirement, Requirements
+from greensand.roles.documents.revision import Revision
+from greensand.roles.spec_diff import SpecDiff
 from greensand.roles.spec_ids import own_ids, traced
 from greensand.roles.spec_units import units_of
 from tests.orchestrator.test_spec_files import asked, kinds, recorded, write
@@ -115,7 +117,7 @@ def test_spec_kit(tmp_path):
     again = read_record(recorded(spec, tmp_path / "out", "\nOne more thing.\n"))
     assert asked(again) == [*asked(spec), "One more thing."]
     write(folder, {"tasks.md": "- [x] T001 Create the project"})
-    assert units_of(read_spec(folder).text) == units_of(spec.text)
+    assert not SpecDiff.between(spec.text, read_spec(folder).text).edits
 
 
 def test_a_design_outside_a_kit_is_prose_and_so_is_one_named_alone(tmp_path):
@@ -155,20 +157,36 @@ def test_gherkin_in_a_file_or_a_fence_and_in_french(tmp_path):
     assert labels(read_spec(tmp_path / "b.feature")) == [("Trop", True)]
 
 
-def test_each_scenario_is_one_criterion_whatever_the_product_manager_says():
-    def requirement(units, *criteria):
-        return Requirement(id="R1", quotes=(), text="Refunds.", units=units, criteria=criteria)
+def plan(units, *criteria, **fields):
+    first = Requirement(id="R1", quotes=(), text="Refunds.", units=units, criteria=criteria)
+    return Requirements(title="", requirements=(first,), **fields)
 
-    plan = [requirement((1, 2, 4), "§2 is logged", "refuse if late", "is quick")]
-    first, second = traced(plan, KIRO)
-    assert first.criteria == (
-        *("[Requirement 3.1] is logged", "[Requirement 3.2] refuse if late", "is quick"),
-    )
-    assert own_ids(first, KIRO) == ("Requirement 3", "Requirement 3.1", "Requirement 3.2")
-    assert (second.id, len(second.criteria), second.units) == ("R2", 1, (5,))
-    assert traced([first, second], KIRO) == (first, second)
-    (only,) = traced([requirement((1, 2))], DELTA)
-    assert only.criteria == ("[Late refund] WHEN it is late THEN it is refused",)
+
+def criteria(document):
+    return {criterion.id: criterion.text for criterion in document.criteria}
+
+
+def test_each_scenario_is_one_criterion_whatever_the_product_manager_says():
+    document = traced(plan((1, 2, 4), "§2 is logged", "refuse if late", "is quick"), KIRO)
+    assert criteria(document) == {
+        "R1.1": "[Requirement 3.1] is logged",
+        "R1.2": "[Requirement 3.2] refuse if late",
+        "R1.3": "is quick",
+        "R2.1": "[Requirement 3.3] 3.3. WHEN it is done THEN the system SHALL say so",
+    }
+    ids = own_ids(document.requirements[0], KIRO)
+    assert ids == ("Requirement 3", "Requirement 3.1", "Requirement 3.2")
+    assert criteria(traced(document, KIRO)) == criteria(document)
+    assert criteria(traced(plan((1, 2)), DELTA)) == {
+        "R1.1": "Refunds.",
+        "R1.2": "[Late refund] WHEN it is late THEN it is refused",
+    }
+
+
+def test_an_update_adds_only_new_scenarios_under_unused_ids():
+    revised = traced(plan((2, 4, 5), "logs", retired=("R1.2",), revision=Revision()), KIRO, {4})
+    assert list(criteria(revised)) == ["R1.1", "R1.3"]
+    assert [(c.id, c.kind) for c in revised.revision.changes] == [("R1.3", "added")]
 
 
 LINES = [*(KIRO + DELTA + FEATURE).splitlines(True), "```gherkin\n", "```\n", "- ", "  ", "===\n"]

@@ -11,6 +11,7 @@ from greensand.roles.documents.spec import Example
 from greensand.roles.documents.tests import Origin, TestCase, cited
 from greensand.roles.documents.verdicts import Failure
 from greensand.roles.spec_parts import parts_under
+from greensand.roles.spec_ids import own_ids
 from greensand.sandbox.results import CheckReport, TestResult
 
 _RANK = ("error", "failed", "skipped", "xfailed", "xpassed", "passed")
@@ -155,6 +156,7 @@ class Suite:
             if r.kind != "untestable" and any(test.proves for test in tests):
                 status = "met" if met and not report.incomplete else "unmet"
             fields = r.model_dump(include={"id", "text", "quotes"})
+            fields["spec_ids"] = own_ids(r, self._state.plan.spec_text)
             traced.append(TracedRequirement(**fields, status=status, tests=tests))
         return traced
 
