@@ -17,9 +17,9 @@ from greensand.roles.message import Record
 from greensand.roles.participant import Participant
 from greensand.roles.ports import NoUsableReply, Request
 from greensand.roles.replies.documents import parse_document, schema_of
+from greensand.roles.spec_sections import only
 from greensand.sandbox.errors import PackageError
 from greensand.sandbox.services import Service
-from greensand.roles.spec_sections import only
 
 PARTICIPANT = Participant(
     "architect",

@@ -13,10 +13,10 @@ from greensand.roles.documents.plan import Design
 from greensand.roles.pictures import data_url
 from greensand.roles.ports import Picture, Request, Turn
 from tests.orchestrator.test_providers import CLAUDE, GEMINI, GPT, GPT_RESPONSES
+from tests.orchestrator.test_spec_files import CSV, write
 from tests.orchestrator.test_spec_formats import png
 from tests.support.gateways import quick_models, rig  # noqa: F401
 from tests.support.model_server import in_turn
-from tests.orchestrator.test_spec_files import CSV, write
 from tests.support.team import DESIGN, GOOD, SPEC, TESTS, TOTAL, Team, block, published, qa_reply
 
 READS_IT = f"""

@@ -10,8 +10,8 @@ from greensand.roles.documents.plan import Requirements
 from greensand.roles.documents.spec import Example
 from greensand.roles.documents.tests import Origin, TestCase, cited
 from greensand.roles.documents.verdicts import Failure
-from greensand.roles.spec_parts import parts_under
 from greensand.roles.spec_ids import own_ids
+from greensand.roles.spec_parts import parts_under
 from greensand.sandbox.results import CheckReport, TestResult
 
 _RANK = ("error", "failed", "skipped", "xfailed", "xpassed", "passed")
