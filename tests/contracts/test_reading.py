@@ -154,3 +154,9 @@ def test_any_change_is_refused_or_stays_in_its_block(number, value):
         assert "api.json cannot be used" in str(error)
     else:
         assert [unit.text for unit in units_of(text)] == text.split("\n\n")
+
+
+@pytest.mark.parametrize(("text", "said"), [("", "empty"), (API.partition("\n")[2], "lacks the")])
+def test_a_failed_export_is_not_taken_for_sample_data(tmp_path, text, said):
+    with pytest.raises(InvalidInput, match=said):
+        spec_of(tmp_path, {"openapi.yaml": text}, "Serve [the API](openapi.yaml).")

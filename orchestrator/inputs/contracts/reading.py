@@ -93,23 +93,33 @@ def is_contract(path: str, data: bytes) -> bool:
     """A broken one counts too, so that it is refused and not taken for sample data."""
     if not (ending := _ENDING.search(path)):
         return False
+    is_named = bool(ending[1]) or posixpath.basename(path).lower().startswith("openapi.")
     try:
         root = load(path, data)
     except InvalidInput:
         with suppress(InvalidInput):
-            return bool(ending[1] or _LOOKS_LIKE_ONE.search(decode(data, path)))
+            return bool(is_named or _LOOKS_LIKE_ONE.search(decode(data, path)))
         return False
     if not isinstance(root, dict):
-        return False
+        return is_named
     is_api = any(re.match(r"\d", str(root.get(key))) for key in ("openapi", "swagger"))
     named = ending[1] or posixpath.basename(path).lower().startswith("schema.")
     is_schema = named and root.keys() & {"type", "properties", "$ref", "allOf", "anyOf", "oneOf"}
-    return bool(is_api or is_schema or _DRAFT.match(str(root.get("$schema"))))
+    return bool(
+        is_api
+        or is_schema
+        or (is_named and "paths" in root)
+        or _DRAFT.match(str(root.get("$schema")))
+    )
 
 
 def read_contract(path: str, files: Mapping[str, bytes]) -> Contract:
     root = load(path, files[path])
+    if not isinstance(root, dict):
+        raise refusal(path, "", "it is empty, or holds no keys")
     version = str(root.get("openapi", root.get("swagger", "")))
+    if "paths" in root and not version:
+        raise refusal(path, "", "it lacks the key `openapi`, with its version")
     if version and not re.match(r"3\.[01](\.|$)", version):
         raise InvalidInput(
             f"The contract {path} is {'Swagger' if 'swagger' in root else 'OpenAPI'} {version}, "
