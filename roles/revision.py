@@ -17,6 +17,8 @@ from greensand.roles.spec_diff import SpecDiff
 from greensand.roles.spec_promises import aside, of_others, outside_of, undecided
 from greensand.roles.spec_units import Citations, cited_units, spans, units_of
 
+_REPEATED = 4  # new units in a row. More are only named, as the spec has them.
+
 
 class _CriterionItem(Record):
     id: str = ""
@@ -77,7 +79,7 @@ async def revise(
     context: Context, step: str, old: Requirements, diff: SpecDiff, files: Sequence[str]
 ) -> Requirements:
     """`files` are the spec's attachments whose bytes have changed."""
-    carried, edits = carried_over(context, old, diff), _shown(old, diff, files)
+    carried, edits = carried_over(context, old, diff), _shown(context, old, diff, files)
     shaken = [r.id for r in old.requirements if not diff.kept.keys() >= set(r.units)]
     values = {
         "edits": edits,
@@ -95,13 +97,17 @@ async def revise(
     return await context.model.ask(request, partial(_parse, context, carried, diff, shaken))
 
 
-def _shown(old: Requirements, diff: SpecDiff, files: Sequence[str]) -> str:
+def _shown(context: Context, old: Requirements, diff: SpecDiff, files: Sequence[str]) -> str:
     lines = []
     for left, came in diff.edits:
         for piece in left:
             ids = [r.id for r in old.requirements if piece.unit and piece.unit.id in r.units]
             lines.append(f"Gone from {', '.join(ids) or 'the spec'}: {piece.text}")
-        lines += [f"New §{p.unit.id}: {p.text}" if p.unit else f"New: {p.text}" for p in came]
+        ids_come = [piece.unit.id for piece in came if piece.unit]
+        if context.leads_with_spec and len(ids_come) > _REPEATED:
+            lines.append(f"New: {spans(ids_come)}")
+        else:
+            lines += [f"New §{p.unit.id}: {p.text}" if p.unit else f"New: {p.text}" for p in came]
     return "\n".join([*lines, *(f"The file {path} has changed." for path in files)])
 
 

@@ -56,6 +56,18 @@ class Revised(Existing):
         attached = (f"{ATTACHED}/{path}" for path in self.record.attached)
         return frozenset({*self.record.tests, *self.record.documents, *examples, *attached})
 
+    def judged(self, written: Mapping[str, str]) -> Mapping[str, str]:
+        return {path: self.texts[path] for path in sorted(self._as_written)} | dict(written)
+
+    def changed_lines(self, source: Mapping[str, str]) -> dict[str, tuple[int, ...]] | None:
+        """All of the team's own files count, so that dead code shows. A person's lines do not."""
+        changed = super().changed_lines(source) or {}
+        return changed | {
+            path: tuple(range(1, source[path].count("\n") + 2))
+            for path in changed.keys() & self._as_written
+            if self.record.built
+        }
+
     def source(self, written: Mapping[str, str], removed: Collection[str]) -> Mapping[str, str]:
         derived = self.superseded | self._as_written.intersection(self.record.supplied)
         kept = self.texts.keys() - derived - set(removed)

@@ -68,10 +68,7 @@ class Build:
             await self._finish_round()
             self.catch_up()
             await self.standard.catch_up()
-            checked = await self.checker.verify()
-            if checked.verdict.green:
-                await review(self.team)
-                checked = with_reviews(self.team, checked)
+            checked = await self._reviewed(await self.checker.verify())
             if await self.standard.strengthen(checked):
                 continue
             checked = self.standard.judged(checked)
@@ -83,6 +80,11 @@ class Build:
                 self.checker, self.team.tactics(engineer.PARTICIPANT), checked
             ):
                 return why_not
+
+    async def _reviewed(self, checked: Checked) -> Checked:
+        if checked.verdict.green:
+            await review(self.team)
+        return with_reviews(self.team, checked)
 
     async def _finish_round(self) -> None:
         for round_ in self._loop.rounds[self._loop.rounds_ended :]:

@@ -17,7 +17,7 @@ from greensand.orchestrator.workflows.build import Build
 from greensand.orchestrator.workflows.earlier_run import Recording
 from greensand.roles.documents.proofs import Claimed, Claims
 from greensand.roles.spec_units import passages_under
-from greensand.roles.state import State
+from greensand.roles.state import State, digest
 
 
 def with_record(project: Revised, folder: Path) -> tuple[Revised, Claimed]:
@@ -46,6 +46,13 @@ def _from_journal(project: Start, folder: Path) -> Claims | None:
         cited.append(r.model_copy(update={"units": units}))
     plan.requirements = plan.requirements.model_copy(update={"requirements": tuple(cited)})
     claims = Project(state, Start(project.language)).claims()
+    workspace.load()  # That release rendered some files otherwise, which is no edit.
+    ours = project.texts.keys() - workspace.edits({}, ()).keys()
+    written, documents = (
+        {path: digest(project.texts[path]) if path in ours else "" for path in paths}
+        for paths in (claims.written, claims.documents)
+    )
+    claims = claims.model_copy(update={"written": written, "documents": documents})
     return claims.model_copy(
         update={"tests": tuple(filter(project.texts.__contains__, claims.tests))}
     )

@@ -14,6 +14,7 @@ from greensand.orchestrator.stages import revising
 from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.judging.baseline import record_baseline
 from greensand.orchestrator.stages.judging.leftovers import Leftovers
+from greensand.orchestrator.stages.judging.reviews import review, with_objections
 from greensand.orchestrator.stages.participants import note
 from greensand.orchestrator.stages.project import CHANGES_FILES
 from greensand.orchestrator.stages.proving import evidence
@@ -22,6 +23,7 @@ from greensand.orchestrator.stages.writing.source import write_source
 from greensand.orchestrator.workflows.build import Build
 from greensand.roles import qa
 from greensand.roles.context import together
+from greensand.roles.documents.verdicts import Checked
 from greensand.roles.documents.work import SourceEdited
 
 
@@ -70,3 +72,13 @@ class Update(Build):
         leftovers = Leftovers(self.checker)
         others = [role for role in self.team.reviewers if role.name != leftovers.name]
         self.team = replace(self.team, reviewers=[*others, *[leftovers] * leftovers.has_work])
+
+    async def _reviewed(self, checked: Checked) -> Checked:
+        """What is left of a removed feature is for engineers to delete, not for QA to cover."""
+        if checked.verdict.green or checked.verdict.failures:
+            return await super()._reviewed(checked)
+        team = replace(
+            self.team, reviewers=[r for r in self.team.reviewers if r.name == Leftovers.name]
+        )
+        await review(team)
+        return with_objections(team, checked)

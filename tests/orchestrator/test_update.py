@@ -146,6 +146,7 @@ async def test_a_rewrapped_spec_needs_no_model_and_its_green_is_checked(shop, sa
     result = await update(shop, settings=settings, sandbox=sandbox)
     assert (result.status, result.changes, result.usage.calls) == ("passed", (), 0)
     assert [criterion.state for criterion in result.criteria] == ["proved"] * 3
+    assert list(result.report.coverage.files) == ["prices.py"]
     assert any("Your edit of docs/design.md is not kept" in note for note in result.notes)
     assert (shop / "docs/spec.md").read_text() == wrapped
     (shop / "prices.py").write_text(GOOD.replace("100 - percent", "100 + percent"))

@@ -20,7 +20,7 @@ _EARLIER = "earlier"
 
 def attempt_beside(project: Path) -> Path:
     place = project if project.name not in ("", "..") else project.resolve()
-    return place.with_name(place.name + _SUFFIX)
+    return place.parent / (place.name + _SUFFIX)
 
 
 def project_beside(attempt: Path) -> Path | None:

@@ -21,7 +21,9 @@ def start_round(checker: Checker, engineers: Tactics, checked: Checked) -> str:
     """Start the next round, or go back to a better version first. Returns why neither can be."""
     state = checker.state
     number = len(state.loop.rounds) + 1
-    failures = checked.verdict.failures or _dead_code(state.source.files, checked)
+    failures = checked.verdict.failures or _dead_code(
+        checker.project.start.judged(state.source.files), checked
+    )
     if not failures:
         return "There is nothing that an engineer could fix."
     if number > checker.settings.max_rounds:

@@ -89,9 +89,11 @@ async def _review(team: Team, role: Role, version: str) -> None:
 
 
 def with_reviews(team: Team, checked: Checked) -> Checked:
+    return with_objections(team, checked) if checked.verdict.green else checked
+
+
+def with_objections(team: Team, checked: Checked) -> Checked:
     """The check with a gate for each reviewing role. One that has not answered has not agreed."""
-    if not checked.verdict.green:
-        return checked
     gates = list(checked.verdict.gates)
     failures: list[Failure] = []
     answers = {
