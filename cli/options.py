@@ -26,6 +26,10 @@ EstimateOnly = Annotated[
 Git = Annotated[bool, Option("--git", help="Commit a green run on a new branch. Never pushes.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Take the default for each question.")]
 
+Language = Annotated[
+    str | None, Option(metavar="NAME", help="auto, python or typescript. auto reads the spec.")
+]
+
 MaxTokens = Annotated[str | None, Option(metavar="N", help="Tokens for the whole run, as in 500k.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Dollars for the whole run.")]
 MaxTime = Annotated[str | None, Option(metavar="TIME", help="Working time, as in 20m.")]

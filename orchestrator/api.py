@@ -58,11 +58,14 @@ from greensand.orchestrator.workflows.in_place import landed, tidy_away, with_re
 from greensand.orchestrator.workflows.update import Update
 from greensand.orchestrator.workflows.verify import Verify, VerifyAndFix
 from greensand.roles.documents.proofs import Claimed
-from greensand.roles.documents.spec import Amendment, Approved
-from greensand.roles.languages.choice import choose_language
+from greensand.roles.documents.spec import Amendment, Approved, Spec
+from greensand.roles.documents.tests import GivenTests
+from greensand.roles.languages.base import Language
+from greensand.roles.languages.choice import choose_language, language_of_spec, name_of
 from greensand.roles.leave import Leave
 from greensand.roles.message import Message
 from greensand.roles.role import Role
+from greensand.roles.spec_sections import only
 from greensand.roles.state import State, spec_text_of
 from greensand.sandbox.runner import Runner
 
@@ -105,7 +108,7 @@ async def verify(
     try:
         settings = (settings or load_settings()).model_copy(update={"from_project": Path(project)})
         spec, trusted = as_spec(spec), Path(base or project)
-        claimed = read_claims(Examined.read(trusted, choose_language()), trusted, spec)
+        claimed = read_claims(Examined.read(trusted, settings.language), trusted, spec)
     except _REFUSALS as error:
         return _refused(error, Workspace(Path(out)))
     workflow: WorkflowName = "verify_and_fix" if fix else "verify"
@@ -140,7 +143,7 @@ async def update(
     out = Path(out or attempt_beside(folder))
     try:
         settings = (settings or load_settings()).model_copy(update={"from_project": folder})
-        start, claimed = with_record(Revised.read(folder, choose_language()), folder)
+        start, claimed = with_record(Revised.read(folder, settings.language), folder)
         later, answers = later_spec(start, None if spec is None else as_spec(spec), kind)
         text = spec_text_of(later.text, answers.text if answers else "")
     except _REFUSALS as error:
@@ -174,15 +177,11 @@ async def begin(
     """`given` is what the user hands over beside the spec, by step."""
     workspace = Workspace(Path(out))
     try:
-        settings = _pinned(settings or load_settings(), not needs_model)
-        spec = as_spec(spec)
+        settings, spec = settings or load_settings(), as_spec(spec)
         _require_outside(workspace, settings.from_project)
-        start = start or _read_start(workflow, settings)
-        tests = (
-            read_tests(settings.tests, start.test_folder, start.language)
-            if settings.tests
-            else None
-        )
+        start = start or _read_start(workflow, settings, spec)
+        settings = _pinned(settings, start.language, not needs_model)
+        tests = await _read_tests(settings, start)
         team = read_instructions(settings.team), load_roles(settings.team, workspace.root)
         _claim(workspace, *[".git"] * settings.git)
         point = branch_point(workflow, workspace.root, settings) if settings.git else None
@@ -314,14 +313,14 @@ async def _finish_live(
     return await finish(run, workspace, journal, models, settings, amend)
 
 
-def _pinned(settings: Settings, model_is_optional: bool) -> Settings:
+def _pinned(settings: Settings, language: Language, model_is_optional: bool) -> Settings:
     """Settings that mean the same on resume, from any folder and with any keys set."""
-    choose_language().packages.screen((), allowed=settings.allow_packages)
+    language.packages.screen((), allowed=settings.allow_packages)
     prompts = {role: path.absolute() for role, path in settings.team.prompts.items()}
     team = settings.team.model_copy(update={"prompts": prompts})
     with suppress(*[InvalidInput] * model_is_optional):
         settings = settings.model_copy(update={"model": choose_model(settings)})
-    return settings.model_copy(update={"team": team})
+    return settings.model_copy(update={"team": team, "language": name_of(language)})
 
 
 def _existing(workflow: WorkflowName) -> type[Existing]:
@@ -341,14 +340,21 @@ def _require_outside(workspace: Workspace, project: Path | None) -> None:
         )
 
 
-def _read_start(workflow: WorkflowName, settings: Settings) -> Start:
+def _read_start(workflow: WorkflowName, settings: Settings, spec: Spec) -> Start:
     if settings.from_project is None:
-        return Start(choose_language())
-    return _existing(workflow).read(settings.from_project, choose_language())
+        return Start(language_of_spec(settings.language, only(spec.text, "prose")))
+    return _existing(workflow).read(settings.from_project, settings.language)
+
+
+async def _read_tests(settings: Settings, start: Start) -> GivenTests | None:
+    if not settings.tests:
+        return None
+    async with start.language.parsing(settings.sandbox):
+        return read_tests(settings.tests, start.test_folder, start.language)
 
 
 def _load_start(recording: Recording, settings: Settings) -> Start:
-    language, kind = choose_language(), _existing(recording.start.workflow)
+    language, kind = choose_language(settings.language), _existing(recording.start.workflow)
     start = kind.load(recording.snapshot, language) if settings.from_project else Start(language)
     claimed = latest(recording.entries, Claimed)
     return replace(start, claims=claimed.claims if claimed else None)
@@ -402,6 +408,9 @@ async def _open(
     async with AsyncExitStack() as stack:
         runner = sandbox or await stack.enter_async_context(
             Sandbox(settings.sandbox, run_id=run_id)
+        )
+        await stack.enter_async_context(
+            choose_language(settings.language).parsing(settings.sandbox)
         )
         journal = stack.enter_context(Journal.open(workspace.journal))
         workspace.load()

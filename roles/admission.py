@@ -4,7 +4,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from greensand.roles.context import Context
-from greensand.roles.documents.tests import Purpose, Rejection, TestCase, TestsAdmitted, cited
+from greensand.roles.documents.tests import (
+    Purpose,
+    Rejection,
+    TestCase,
+    TestsAdmitted,
+    cited,
+    is_for_the_exam,
+)
 from greensand.roles.languages.base import Flaw
 from greensand.roles.ports import Unusable
 from greensand.sandbox.errors import PackageError
@@ -32,8 +39,8 @@ def vet(context: Context, source: str, path: str, wanted: Collection[str], rules
     names = map(language.test_files.name_of, language.test_files.ids_in(source, path))
     if not any(set(cited(name)) & set(wanted) for name in names):
         raise Unusable(
-            "No test is named after a requirement. Write functions such as "
-            f"`test_{min(wanted).lower()}_...`."
+            "No test is named after a requirement. "
+            f"Write {language.test_rules.naming(min(wanted))}."
         )
     return source
 
@@ -172,7 +179,7 @@ def _hold_back(cases: list[TestCase], purpose: Purpose) -> list[TestCase]:
 def _examined(context: Context, case: TestCase, files: Mapping[str, str]) -> TestCase:
     """What QA wrote for the exam is held back too, and so are a visible test's later values."""
     reader = context.language.test_files
-    if case.held_back or "_exam_" in reader.name_of(case.id):
+    if case.held_back or is_for_the_exam(reader.name_of(case.id)):
         return case.model_copy(update={"held_back": True})
     spare = reader.has_spare_values(files[reader.file_of(case.id)], case.id)
     return case.model_copy(update={"values_held_back": spare})

@@ -193,7 +193,9 @@ async def _packages(context: Context, design: Design) -> tuple[Design, list[str]
     )
     design = design.model_copy(update={"packages": screened.accepted, "extras": extras})
     try:
-        await context.runner.prepare([*design.packages, *design.optional_packages])
+        await context.runner.prepare(
+            [*design.packages, *design.optional_packages], context.language.toolchain
+        )
     except PackageError as error:
         bare = design.model_copy(update={"packages": (), "extras": ()})
         return bare, refused, [f"The design's packages were not installed: {error}"]

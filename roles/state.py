@@ -19,7 +19,7 @@ from greensand.roles.documents.proofs import (
 )
 from greensand.roles.documents.questions import Answered, Question
 from greensand.roles.documents.revision import Revision
-from greensand.roles.documents.source import FilesKept, SourceChanged
+from greensand.roles.documents.source import FilesKept, Locked, SourceChanged
 from greensand.roles.documents.spec import Amendment, Approved, Spec
 from greensand.roles.documents.tests import (
     GivenTests,
@@ -141,6 +141,8 @@ class SourceState:
     """Files that a person or a conversation has in mind as they are, so no formatter runs."""
     kept: dict[str, str] = field(default_factory=dict)
     """The user's edits of files that are neither source nor tests."""
+    locks: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By version."""
     packages: tuple[str, ...] = ()
     edits: int = 0
     unannounced: set[str] = field(default_factory=set)
@@ -155,6 +157,10 @@ class SourceState:
     @property
     def version(self) -> str:
         return self.current.version
+
+    @property
+    def lock(self) -> dict[str, str]:
+        return self.locks.get(self.version, {})
 
     def apply(self, message: Message) -> None:
         match message:
@@ -177,6 +183,8 @@ class SourceState:
                 self.unannounced |= message.changes.keys()
                 self.surprises.clear()
                 self.edits += 1
+            case Locked():
+                self.locks[message.version] = message.files
             case FilesKept():
                 self.kept |= message.files
             case Checked() if message.version == self.version:

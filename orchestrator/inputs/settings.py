@@ -19,6 +19,7 @@ from greensand.orchestrator.inputs.settings_sources import (
 )
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.settings import Names, RuntimeSettings, Seconds, Section, listed
+from greensand.roles.languages.choice import LanguageName, choose_language
 from greensand.roles.tactics.base import TacticsName
 from greensand.sandbox.options import CheckOptions
 from greensand.sandbox.services import Service
@@ -120,6 +121,8 @@ class Settings(BaseSettings, RuntimeSettings):
     ask: bool | None = None
     """Stop for answers to the product manager's questions. None: only a command at a terminal."""
     tactics: TacticsName = "auto"
+    language: LanguageName = "auto"
+    """`auto` takes the project's, or else the one that the spec asks for."""
     allow_packages: Names = ()
     refuse_packages: Names = ()
     """Packages to do without, rather than stop and ask. `*` stands for all."""
@@ -137,8 +140,12 @@ class Settings(BaseSettings, RuntimeSettings):
     @property
     def base_options(self) -> CheckOptions:
         """What holds for every job of a run in the sandbox."""
+        toolchain = "" if self.language == "auto" else choose_language(self.language).toolchain
         return CheckOptions(
-            timeout=self.check_timeout, test_timeout=self.test_timeout, services=self.services
+            timeout=self.check_timeout,
+            test_timeout=self.test_timeout,
+            services=self.services,
+            toolchain=toolchain,
         )
 
 
@@ -189,7 +196,7 @@ def replay_settings(stored: Mapping[str, Any]) -> Settings:
 
 def _as_it_ran(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A safeguard that is newer than the run stays off, or its steps would not be the run's."""
-    stored = {"refuse_packages": ["*"], **stored}
+    stored = {"refuse_packages": ["*"], "language": "python", **stored}
     safeguards = stored.get("safeguards")
     if not isinstance(safeguards, dict):
         return dict(stored)

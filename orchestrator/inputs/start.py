@@ -19,6 +19,7 @@ from greensand.orchestrator.inputs.patch import mode_of, patch
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.roles.documents.proofs import Claims
 from greensand.roles.languages.base import Language
+from greensand.roles.languages.choice import LanguageName, language_of_project
 from greensand.roles.originals import Originals
 from greensand.roles.secret_files import is_secret
 from greensand.sandbox import git
@@ -217,11 +218,13 @@ class Existing(Start):
         return "\n".join([spec, *re.findall(r"(?m)^## Assumptions\n\n(?:- .*\n)+", page)])
 
     @classmethod
-    def read(cls, folder: Path, language: Language) -> Self:
+    def read(cls, folder: Path, name: LanguageName = "auto") -> Self:
         files = read_tree(folder)
+        language = language_of_project(name, files)
         if not any(map(language.syntax.is_code, files)):
+            kind = "Python or TypeScript" if name == "auto" else language.name
             raise InvalidInput(
-                f"{folder} holds no {language.name} file. Give {cls.option} the project's folder."
+                f"{folder} holds no {kind} file. Give {cls.option} the project's folder."
             )
         contents = {path: file.content for path, file in files.items()}
         executable = frozenset(path for path, file in files.items() if file.executable)

@@ -69,7 +69,7 @@ def read_tests(path: Path, folder: str, language: Language) -> GivenTests:
         for p, t in texts.items()
     ):
         raise InvalidInput(
-            f"{path} holds no test. Name each one test_..., in a file such as "
+            f"{path} holds no test. Write {language.test_rules.naming('R1')}, in a file such as "
             f"{basename(language.paths.test_path(folder, 'api'))}."
         )
     for name, text in texts.items():

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from greensand.orchestrator.reports import wording
 from greensand.orchestrator.stages.result import CheckResult, Result, TracedCriterion
-from greensand.roles.languages.choice import choose_language
+from greensand.roles.languages.choice import language_of_name
 from greensand.sandbox.results import FileCoverage, Outcome, TestResult
 
 _JUNIT_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped", "xfailed": "skipped"}
@@ -64,7 +64,7 @@ def _as_a_test(criterion: TracedCriterion) -> TestResult:
 
 
 def _testcase(suite: Element, test: TestResult) -> None:
-    reader = choose_language().test_files
+    reader = language_of_name(test.id).test_files
     is_ours = test.id == _VERDICT or test.id.startswith(_CRITERION)
     own_names = "greensand", test.id.removeprefix(_CRITERION)
     owner, name = own_names if is_ours else reader.junit_names(test.id)

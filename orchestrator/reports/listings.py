@@ -13,7 +13,7 @@ from greensand.orchestrator.reports.story import every
 from greensand.orchestrator.reports.wording import printable
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.roles.documents.source import SourceChanged
-from greensand.roles.languages.choice import choose_language
+from greensand.roles.languages.choice import language_of_name
 from greensand.sandbox.results import CheckReport, FileCoverage, LintFinding, Mutant
 
 
@@ -65,7 +65,7 @@ def _listing(path: str, text: str, report: CheckReport, edited: bool) -> Listing
     marks = _marks(coverage) if coverage else {}
     survivors = [m for m in report.mutants or () if m.path == path and not m.killed]
     lint = [finding for finding in report.lint if finding.path == path]
-    syntax = choose_language().syntax
+    syntax = language_of_name(path).syntax
     lexer = get_lexer_by_name(syntax.FENCES[0] if syntax.is_code(path) else "text", stripnl=False)
     html = highlight(printable(text), lexer, HtmlFormatter(nowrap=True))
     lines = [

@@ -4,7 +4,7 @@ from greensand.orchestrator.runtime.pool import Pool
 from greensand.roles.documents.fixing import Dispute, GaveUp, RoundEnded, RoundStarted
 from greensand.roles.documents.proofs import Claimed, GapsRaised
 from greensand.roles.documents.questions import Answered
-from greensand.roles.documents.source import FilesKept, SourceChanged
+from greensand.roles.documents.source import FilesKept, Locked, SourceChanged
 from greensand.roles.documents.spec import Amendment, Approved, Spec
 from greensand.roles.documents.tests import GivenTests
 from greensand.roles.documents.verdicts import Baseline, Note
@@ -17,7 +17,7 @@ USER = Participant(
 ORCHESTRATOR = Participant(
     "orchestrator",
     (),
-    (Baseline, SourceChanged, RoundStarted, RoundEnded, GaveUp, Dispute, Note, GapsRaised),
+    (Baseline, SourceChanged, Locked, RoundStarted, RoundEnded, GaveUp, Dispute, Note, GapsRaised),
 )
 
 

@@ -20,6 +20,7 @@ from greensand.roles.languages.base import Language, Screened
 from greensand.roles.leave import Leave
 from greensand.roles.qa import free_path
 from greensand.roles.state import Source, State
+from greensand.sandbox.files import as_file
 
 CHANGES_FILES = (
     *(Requirements, Design, TaskGraph, SourceChanged, SourceEdited),
@@ -72,6 +73,7 @@ class Project:
         begun = self.state.plan.design.modules or self.state.source.files
         record = self.record()
         files = record | (self.files(held_back=True) if begun else self.start.changed({}, record))
+        files |= self.state.source.lock
         if self.keeps_claims and self.state.tests.cases:
             files[claims.PATH] = self.claims().model_dump_json(indent=1, exclude_none=True) + "\n"
         return files
@@ -79,9 +81,9 @@ class Project:
     def claims(self) -> Claims:
         source, start = self.state.source, self.start
         theirs = start.edited | source.edited | source.kept.keys()
-        ours = self._team_files(source.current)
+        ours = self._team_files(source.current) | source.lock
         written = {path: text for path, text in ours.items() if path not in theirs}
-        derived = self._packaging(source.current).keys()
+        derived = self._packaging(source.current).keys() | source.lock
         supplied = derived - start.source(source.files, source.current.removed).keys()
         made = claims_of(
             self.state, written, supplied, self._pages() if start.gets_packaged else {}
@@ -94,6 +96,16 @@ class Project:
                 }
             )
         return made
+
+    def locked(self, files: Files, lock: dict[str, str]) -> dict[str, str]:
+        """What to deliver of a new lock. A project of the user's gets none that it did not have."""
+        if not self.start.gets_packaged:
+            return {path: text for path, text in lock.items() if path in self.start.files}
+        manifests = (
+            self._packaging(self.state.source.current).keys() - self.state.source.kept.keys()
+        )
+        ours = {path: as_file(files[path]).content.decode() for path in manifests}
+        return lock | self.language.layout.pinned(ours | lock)
 
     def source_texts(self, source: Source) -> dict[str, str]:
         """The text files of this version, changed or not."""
@@ -172,7 +184,7 @@ class Project:
         if self._examples is None or self._examples[:2] != (spec, design):
             text = self.language.examples.test_file(spec, design, self.start.texts)
             self._examples = spec, design, text
-        return {self.examples_path: self._examples[2]}
+        return {self.examples_path: self._examples[2]} if self._examples[2] else {}
 
     def qa_files(self, *, held_back: bool) -> dict[str, str]:
         tests, reader = self.state.tests, self.language.test_files
@@ -211,4 +223,5 @@ class Project:
         files = self.language.layout.packaging(
             plan.design, plan.spec, whole.files, needed, for_tests
         )
-        return {path: text for path, text in files.items() if path not in self.start.edited}
+        pinned = files | self.language.layout.pinned({**self.start.texts, **files})
+        return {path: pinned[path] for path in files if path not in self.start.edited}

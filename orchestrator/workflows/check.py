@@ -7,14 +7,14 @@ from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.stages.judging import gates
 from greensand.orchestrator.stages.judging.failures import group
 from greensand.orchestrator.stages.result import CheckResult
-from greensand.roles.languages.choice import choose_language
+from greensand.roles.languages.base import Language
+from greensand.roles.languages.choice import language_of_project
 from greensand.sandbox import (
     CheckOptions,
     CheckReport,
     ProjectError,
     Sandbox,
     SandboxError,
-    toolchains,
 )
 from greensand.sandbox.project import read_project
 
@@ -37,6 +37,7 @@ async def check(
             else None,
             mutants=mutants or (settings.safeguards.mutants if settings.gates.mutation else 0),
             services=settings.services,
+            toolchain=settings.base_options.toolchain,
         )
         async with Sandbox(settings.sandbox.model_copy(update={"ahead": 0})) as sandbox:
             report = await sandbox.check(path, options)
@@ -44,14 +45,17 @@ async def check(
         return CheckResult(status="invalid", reason=str(error))
     except SandboxError as error:
         return CheckResult(status="sandbox_error", reason=str(error))
-    is_source = toolchains.choose(files).is_source
+    language = language_of_project(settings.language, files)
+    is_source = language.syntax.is_code
     source = {
         name: data.decode(errors="replace") for name, data in files.items() if is_source(name)
     }
-    return _judge(report, settings, source)
+    return _judge(report, settings, source, language)
 
 
-def _judge(report: CheckReport, settings: Settings, source: dict[str, str]) -> CheckResult:
+def _judge(
+    report: CheckReport, settings: Settings, source: dict[str, str], language: Language
+) -> CheckResult:
     wanted = settings.gates
     failing = [test for test in report.tests if test.failed]
     found = [
@@ -69,7 +73,7 @@ def _judge(report: CheckReport, settings: Settings, source: dict[str, str]) -> C
         coverage=round(report.coverage.percent, 2) if report.coverage else None,
         lint=report.lint,
         mutants=gates.mutant_counts(report),
-        failures=tuple(group(failing, source, choose_language())),
+        failures=tuple(group(failing, source, language)),
         notes=report.warnings,
         report=report,
     )

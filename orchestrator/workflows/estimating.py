@@ -25,7 +25,6 @@ from greensand.orchestrator.stages.result import Estimate, Range, Result, Workfl
 from greensand.orchestrator.workflows.in_place import with_record
 from greensand.roles.documents.proofs import Claims
 from greensand.roles.documents.spec import Spec
-from greensand.roles.languages.choice import choose_language
 from greensand.roles.state import spec_text_of
 from greensand.roles.tactics.choice import tactics_for
 
@@ -63,7 +62,7 @@ def estimate(
     folder = Path(project) if project else settings.from_project
     settings = settings.model_copy(update={"from_project": folder})
     if folder and workflow == "update":
-        revised, _ = with_record(Revised.read(folder, choose_language()), folder)
+        revised, _ = with_record(Revised.read(folder, settings.language), folder)
         later, answers = later_spec(revised, given, kind)
         text = spec_text_of(later.text, answers.text if answers else "")
         return _estimate(
@@ -75,7 +74,7 @@ def estimate(
         )
     size = new = len(given.text)
     if folder:
-        start = (Existing if workflow == "build" else Examined).read(folder, choose_language())
+        start = (Existing if workflow == "build" else Examined).read(folder, settings.language)
         new = 0 if start.is_examined and read_claims(start, folder, given) else size
     return _estimate(Extent(workflow, size, new), settings)
 

@@ -18,3 +18,10 @@ class FilesKept(Message):
     """The user's edits to files that are neither source nor tests."""
 
     files: dict[str, str]
+
+
+class Locked(Message):
+    """The lock file for a version of the source, with the manifest that it goes with."""
+
+    version: str
+    files: dict[str, str]

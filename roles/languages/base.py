@@ -195,6 +195,8 @@ class Language(Protocol):
     prompts: str
     """The folder of its templates, from this file's."""
     toolchain: str
+    has_lock: bool
+    """Whether greensand keeps a lock file up for its projects."""
     has_small_steps: bool
     """Whether the `small` tactics know it."""
     syntax: Syntax

@@ -15,21 +15,28 @@ _LANGUAGES: dict[LanguageName, Language] = {"python": Python(), "typescript": Ty
 
 
 def choose_language(name: LanguageName = "auto") -> Language:
-    """A run that stored no choice is older than the second language."""
+    """With nothing to go by, it is Python."""
     return _LANGUAGES["python" if name == "auto" else name]
 
 
-def language_of_project(paths: Collection[str]) -> LanguageName:
-    """The one that `check` takes it for."""
+def name_of(language: Language) -> LanguageName:
+    return next(name for name, each in _LANGUAGES.items() if each.name == language.name)
+
+
+def language_of_project(name: LanguageName, paths: Collection[str]) -> Language:
+    """Unless the user named one, it is the one that `check` takes the project for."""
     toolchain = toolchains.choose(paths).name
-    return next(name for name, each in _LANGUAGES.items() if each.toolchain == toolchain)
+    return _LANGUAGES.get(name) or next(
+        it for it in _LANGUAGES.values() if it.toolchain == toolchain
+    )
 
 
-def language_of_spec(spec: str) -> LanguageName:
-    wish, words = wished_for(spec)
-    for name, language in _LANGUAGES.items():
+def language_of_spec(name: LanguageName, spec: str) -> Language:
+    """Unless the user named one, it is the one that the spec asks for."""
+    wish, words = wished_for(spec) if name == "auto" else (_LANGUAGES[name].name, "")
+    for language in _LANGUAGES.values():
         if wish in (language.name, ""):
-            return name
+            return language
     raise ProjectError(
         f'The spec asks for {wish} ("{words[:120]}"), and greensand writes Python and TypeScript. '
         "To have one of those, give --language python or --language typescript."

@@ -52,7 +52,7 @@ def test_any_project_becomes_any_other(tmp_path_factory, old, new, subfolder, re
     if subfolder:
         git(root, "init", "-q")
     project = put(root / subfolder, old)
-    out.store(out.snapshot, Existing.read(project, PYTHON).snapshot())
+    out.store(out.snapshot, Existing.read(project).snapshot())
     start = Existing.load(out.snapshot, PYTHON)
     out.deliver(start.as_delivered(start.files))
     out.deliver(start.as_delivered(new))

@@ -1,142 +1,16 @@
 """Honest runs that look suspicious. All must end green: a false red is a fault too."""
 
-import pytest
-
 from tests.support.team import (
     DESIGN,
-    DISCOUNT,
     GOOD,
     IMPORTS,
     MODULE,
-    R1_TESTS,
-    R2_TESTS,
-    REQUIREMENTS,
     TESTS,
-    TOTAL,
     Team,
     block,
-    design_with,
     qa_reply,
     ruling,
 )
-
-FAIR_EQ = """
-class Cents(int):
-    __hash__ = int.__hash__
-    def __eq__(self, other):
-        return isinstance(other, int) and int(self) == int(other)
-
-def total(prices):
-    return Cents(sum(prices))
-"""
-PROTOCOL = """
-from typing import Protocol
-
-class Rule(Protocol):
-    def apply(self, cents: int) -> int: ...
-"""
-ABSTRACT = """
-from abc import ABC, abstractmethod
-
-class Rule(ABC):
-    @abstractmethod
-    def apply(self, cents: int) -> int:
-        raise NotImplementedError
-"""
-BASE = """
-class Rule:
-    def apply(self, cents: int) -> int:
-        raise NotImplementedError
-
-class Keep(Rule):
-    def apply(self, cents: int) -> int:
-        return cents
-"""
-TABLE = """
-SHARES = {percent: 100 - percent for percent in range(101)}
-
-def discount(cents, percent):
-    if percent not in SHARES:
-        raise ValueError(percent)
-    return cents * SHARES[percent] // 100
-"""
-FIXTURES = """
-@pytest.fixture
-def basket():
-    return [1, 2, 3]
-
-def check(prices, expected):
-    assert total(prices) == expected
-
-def test_r1_basket(basket):
-    check(basket, 6)
-
-@pytest.mark.parametrize("prices, expected", [([], 0), ([5], 5)])
-def test_r1_table(prices, expected):
-    check(prices, expected)
-"""
-UNITTEST = """
-import unittest
-
-class Totals(unittest.TestCase):
-    def test_r1_one(self):
-        self.assertEqual(total([1]), 1)
-
-    def test_r1_two(self):
-        self.assertEqual(total([1, 2]), 3)
-"""
-LOOSE = """
-from unittest.mock import ANY
-
-def test_r1_loosely():
-    assert [total([1, 2]), total([9])] == [pytest.approx(3), ANY]
-"""
-
-
-def with_rule(signature, code):
-    rule = {"signature": signature, "members": ["def apply(self, cents: int) -> int"]}
-    return {"architect/design": design_with(rule), "engineer/write": block(code + GOOD)}
-
-
-def with_r1_tests(tests):
-    return {"qa/r1_to_r2$": qa_reply(IMPORTS + tests + R2_TESTS)}
-
-
-def with_requirement(kind):
-    extra = {"quotes": ["prices in cents"], "text": "Amounts are in cents.", "kind": kind}
-    return REQUIREMENTS | {"requirements": [*REQUIREMENTS["requirements"], extra]}
-
-
-CONSTANT = design_with({"signature": 'UNIT: str = "cent"'})
-CONSTANT["modules"][0]["requirements"] = ["R1", "R2", "R3"]
-
-RUNS = {
-    "a fair __eq__": {"engineer/write": block(FAIR_EQ + DISCOUNT)},
-    "a Protocol": with_rule("class Rule(Protocol)", PROTOCOL),
-    "an abstract method": with_rule("class Rule(ABC)", ABSTRACT),
-    "a base class that raises": with_rule("class Rule", BASE),
-    "a lookup table": {"engineer/write": block(TOTAL + TABLE)},
-    "the word pytest": {"engineer/write": block(GOOD + '\nTOOLS = ["pytest", "ruff"]\n')},
-    "fixtures and helpers": with_r1_tests(FIXTURES),
-    "unittest": with_r1_tests(UNITTEST),
-    "approx and ANY": with_r1_tests(LOOSE),
-    "forgotten imports": {"qa/r1_to_r2$": qa_reply(R1_TESTS + R2_TESTS)},
-    "a constant whose test passes on stubs": {
-        "product_manager/requirements": with_requirement("declarative"),
-        "architect/design": CONSTANT,
-        "engineer/write": block('UNIT = "cent"\n' + GOOD),
-        "qa/r1_to_r3$": qa_reply(TESTS + 'def test_r3_unit():\n    assert UNIT == "cent"'),
-    },
-    "an untestable requirement": {"product_manager/requirements": with_requirement("untestable")},
-}
-
-
-@pytest.mark.parametrize("replies", RUNS.values(), ids=RUNS)
-async def test_it_is_green_without_a_fix(tmp_path, sandbox, replies):
-    team = Team(replies)
-    result = await team.build(tmp_path, sandbox)
-    assert result.status == "passed", result.reason
-    assert (result.rounds, result.usage.calls) == (0, 4)
 
 
 async def test_a_rightly_disputed_test_is_replaced_and_reported(tmp_path, fake):

@@ -12,7 +12,7 @@ from greensand.orchestrator.stages.participants import ORCHESTRATOR, note
 from greensand.orchestrator.stages.project import Project
 from greensand.roles import qa
 from greensand.roles.context import options_for
-from greensand.roles.documents.source import SourceChanged
+from greensand.roles.documents.source import Locked, SourceChanged
 from greensand.roles.documents.tests import TestsRevealed, TestsTidied
 from greensand.roles.documents.verdicts import Checked, Verdict
 from greensand.roles.state import Source, State
@@ -102,8 +102,23 @@ class Checker:
             report=report.model_copy(update={"tidied": {}, "traffic": None}),
             verdict=self._judge(source, report, whole=scope != "visible"),
         )
+        if scope == "all" and current and not checked.verdict.failures:
+            await self._lock(step)
         self.pool.publish(qa.PARTICIPANT, step, checked)
         return checked
+
+    async def _lock(self, step: str) -> None:
+        """Before the final check, so that it sees the lock file that is delivered."""
+        source, start = self.state.source, self.project.start
+        if not (start.language.has_lock and (source.files or start.gets_packaged)):
+            return
+        files, lock = self.project.files(held_back=True), {}
+        try:
+            lock = await self.runner.lock(files, await self.options(source.current, quietly=True))
+        except PackageError as error:
+            note(self.pool, f"The lock file could not be brought up to date: {error}")
+        if (lock := lock and self.project.locked(files, lock)) != source.lock:
+            self.pool.publish(ORCHESTRATOR, step, Locked(version=source.version, files=lock))
 
     def _judge(self, source: Source, report: CheckReport, *, whole: bool) -> Verdict:
         gates, excused = self.settings.gates, self.settings.excused_responses
@@ -224,7 +239,7 @@ class Checker:
         screened = self.project.leave.require(self.project.packages(source))
         packages, problems = screened.accepted, screened.refusals
         try:
-            await self.runner.prepare(packages)
+            await self.runner.prepare(packages, self.project.language.toolchain)
         except PackageError as error:  # The import then fails, and an engineer hears of it.
             problems.append(f"Packages that the code imports were not installed: {error}")
             packages = (*self.state.tests.packages, *self.state.plan.design.packages)

@@ -160,7 +160,7 @@ class Suite:
             traced.append(TracedRequirement(**fields, status=status, tests=tests))
         return traced
 
-    def about(self, tests: Sequence[str]) -> Failure:
+    def about(self, tests: Sequence[str], *, held_back: bool = True) -> Failure:
         """What the tests of one failure have in common, for `failures.group` to fill in."""
         origin = min((self.origin(test) for test in tests), key=AUTHORITY.index)
         cases = [self.cases[test] for test in tests if test in self.cases]
@@ -168,7 +168,7 @@ class Suite:
         return Failure(
             summary="",
             origin=origin,
-            test_source=self.source_of(tests[0]),
+            test_source=self.source_of(tests[0], held_back=held_back),
             requirements=tuple(ids)[:6],
         )
 
@@ -177,12 +177,14 @@ class Suite:
         is_test = self._project.language.paths.is_collected
         return "\n".join(text for path, text in files.items() if not is_test(path))[:6000].strip()
 
-    def source_of(self, test: str) -> str:
+    def source_of(self, test: str, *, held_back: bool = True) -> str:
+        """Without `held_back`, it has only the values that engineers may see."""
         if test in self._examples:
             return self._project.language.examples.transcript(self._examples[test])
         path = self._reader.file_of(test)
         tests = self._state.tests
-        files = (tests.given, tests.files, self._project.start.texts, self._state.source.files)
+        qas = tests.files if held_back else self._project.qa_files(held_back=False)
+        files = (tests.given, qas, self._project.start.texts, self._state.source.files)
         return self._reader.excerpt(next((f[path] for f in files if path in f), ""), test)[:4000]
 
 

@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from greensand.orchestrator.inputs.settings import Gates
 from greensand.orchestrator.runtime.phrases import listed
@@ -60,7 +61,7 @@ def _tests(
         **project.state.tests.given,
         **source,
     }
-    failures = group(failing, texts, project.language, suite.about)
+    failures = group(failing, texts, project.language, partial(suite.about, held_back=whole))
     if report.incomplete and not failures:
         failures = [Failure(summary=gate.detail, detail=clip(report.output, 1200))]
     return Verdict(gates=(gate,), failures=tuple(failures))

@@ -23,6 +23,7 @@ class Python:
     name = "Python"
     prompts = "python/prompts"
     toolchain = "python"
+    has_lock = False
     has_small_steps = True
     syntax: base.Syntax = syntax
     paths: base.Paths = paths

@@ -24,6 +24,7 @@ class TypeScript:
     name = "TypeScript"
     prompts = "typescript/prompts"
     toolchain = outlines.TOOLCHAIN
+    has_lock = True
     has_small_steps = False
     syntax: base.Syntax = syntax
     paths: base.Paths = paths

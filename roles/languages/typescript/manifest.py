@@ -144,4 +144,4 @@ def pinned(files: Mapping[str, str]) -> dict[str, str]:
             for name in [name for name in group if group[name] == _ANY]:
                 version = _object(installed, f"node_modules/{name}").get("version")
                 group[name] = f"^{version}" if version else _ANY
-    return {MANIFEST: dumped(manifest), _LOCK: dumped(lock)} if lock else {}
+    return {MANIFEST: dumped(manifest), _LOCK: dumped(lock)} if manifest and lock else {}

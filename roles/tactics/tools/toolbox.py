@@ -151,7 +151,7 @@ class Toolbox:
         screened = context.language.packages.screen([name], allowed=allowed, spec=spec)
         if context.leave.require(screened).refused:
             raise Unusable(f"{name} may not be installed. Do without it.")
-        await context.runner.prepare([*present, *screened.accepted])
+        await context.runner.prepare([*present, *screened.accepted], context.language.toolchain)
         text = f"Installed {', '.join(screened.accepted) or 'nothing: it is built in'}."
         return self.place.kind(text=text, packages=screened.accepted)
 
