@@ -1,6 +1,6 @@
 """The commands that look after the set-up: doctor, clean and image build."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -63,6 +63,9 @@ def build(
     from_debian: Annotated[
         bool, typer.Option("--from-debian", help="Use Debian's packages, and no image registry.")
     ] = False,
+    toolchain: Annotated[
+        Literal["python", "node"], typer.Option(help="Whose image. Node's is built on first use.")
+    ] = "python",
     as_json: JsonOption = False,
 ) -> None:
     """Build the sandbox's image, and print its tag.
@@ -76,7 +79,7 @@ def build(
 
     settings = load_settings().sandbox
     with waiting("Building the image"):
-        tag = build_image(settings, from_debian)
+        tag = build_image(settings, from_debian, toolchain)
     if as_json:
         print_json({"format": 1, "image": tag})
     else:

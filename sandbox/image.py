@@ -24,9 +24,11 @@ _SHARED = "supervisor"
 _CACHES = "__pycache__"
 
 
-def build_image(settings: SandboxSettings | None = None, from_debian: bool = False) -> str:
-    """Build the default toolchain's image, whether or not it exists, and return its tag."""
-    settings, toolchain = settings or SandboxSettings(), toolchains.choose()
+def build_image(
+    settings: SandboxSettings | None = None, from_debian: bool = False, toolchain_name: str = ""
+) -> str:
+    """Build a toolchain's image, whether or not it exists, and return its tag."""
+    settings, toolchain = settings or SandboxSettings(), toolchains.choose(name=toolchain_name)
     if from_debian and settings.image:
         raise SandboxError("--from-debian and the `image` setting both choose the base. Drop one.")
     engine, base = connect(settings), toolchain.base(settings)

@@ -9,7 +9,7 @@ JOIN = " > "
 
 _CODE = re.compile(r".*\.([cm]?[jt]s|[jt]sx)", re.DOTALL)
 _TEST = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|test-d|spec|e2e)/|(^|[/._-])(test|spec)(-d)?\.\w+$"
+    r"(^|/)(tests?|__tests__|__mocks__|test-d|spec|e2e)/|(^|[/._-])(test|spec|tst)(-d)?\.\w+$"
 )
 _DECLARATIONS = re.compile(r"\.d\.[cm]?ts$")
 _NOT_PRODUCT = re.compile(

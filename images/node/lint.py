@@ -62,7 +62,7 @@ class Linting:
         link_packages(_COPY)
         Path(_COPY, "greensand.oxlint.json").write_text("{}")
         self._oxlint = _Tool([*_OXLINT, "--format=json"])
-        self._tsc = _start_tsc(project.files)
+        self._tsc = self._start_tsc(project.files)
 
     def finish(self) -> tuple[list[Json], list[str]]:
         """Findings, defects first, and warnings about the linting itself."""
@@ -91,33 +91,34 @@ class Linting:
         ]
 
     def _type_errors(self) -> list[Json]:
-        found = []
-        for tsc in self._tsc:
-            status, said = tsc.finish(self._seconds)
-            errors = _TYPE_ERROR.findall(said)
-            found += [_broken("tsc", status, said)] if status and not errors else []
-            for path, line, code, message in errors:
-                place = {"path": path or "tsconfig.json", "line": int(line or 1), "code": code}
-                text = " ".join(message.replace(f"{_COPY}/", "").split())[:500]
-                found.append(place | {"message": text, "defect": True})
-        return found
+        status, said = self._tsc.finish(self._seconds) if self._tsc else (0, "")
+        found: list[Json] = []
+        for path, line, code, message in _TYPE_ERROR.findall(said):
+            place = {"path": path or "tsconfig.json", "line": int(line or 1), "code": code}
+            text = " ".join(message.replace(f"{_COPY}/", "").split())[:500]
+            found.append(place | {"message": text, "defect": True})
+        if status and not found:
+            return [_broken("tsc", status, said)]
+        return [finding for finding in found if "node_modules/" not in finding["path"]]
 
-
-def _start_tsc(files: dict[str, bytes]) -> list["_Tool"]:
-    """With the project's own compiler and settings, where it has them."""
-    tsc = [f"{_COPY}/node_modules/.bin/tsc", "--pretty", "false"]
-    typed = list(filter(layout.is_typescript, files))
-    if "tsconfig.json" in files and (typed or b"checkJs" in files["tsconfig.json"]):
-        if b'"references"' in files["tsconfig.json"]:
-            return [_Tool([tsc[0], "--build", *tsc[1:]])]
-        emits = b"emitDeclarationOnly" in files["tsconfig.json"]  # Older ones refuse both.
-        return [_Tool([*tsc, *["--noEmit"] * (not emits)])]
-    if not typed or any(path.endswith("/tsconfig.json") for path in files):
-        return []
-    declarations = [path for path in files if path.endswith(".d.ts")]
-    settings = {"compilerOptions": _OUR_TYPES, "files": [*typed, *declarations]}
-    Path(_COPY, "tsconfig.json").write_text(json.dumps(settings))
-    return [_Tool([f"{TOOLS}/node_modules/.bin/tsc", *tsc[1:], "--noEmit"])]
+    def _start_tsc(self, files: dict[str, bytes]) -> "_Tool | None":
+        """With the project's own compiler and settings, where it has them."""
+        tsc, plain = f"{_COPY}/node_modules/.bin/tsc", ["--pretty", "false"]
+        typed, own = list(filter(layout.is_typescript, files)), files.get("tsconfig.json")
+        if own is not None and (typed or b"checkJs" in own):
+            if b'"references"' in own:
+                return _Tool([tsc, "--build", *plain])
+            emits = b"emitDeclarationOnly" in own  # Older ones refuse both.
+            return _Tool([tsc, *plain, "--skipLibCheck", *["--noEmit"] * (not emits)])
+        if not typed:
+            return None
+        if any(path.endswith("/tsconfig.json") for path in files):
+            self._warnings.append("Types were not checked: no tsconfig.json is at the root.")
+            return None
+        declarations = [path for path in files if path.endswith(".d.ts")]
+        settings = {"compilerOptions": _OUR_TYPES, "files": [*typed, *declarations]}
+        Path(_COPY, "tsconfig.json").write_text(json.dumps(settings))
+        return _Tool([f"{TOOLS}/node_modules/.bin/tsc", *plain, "--noEmit"])
 
 
 def _diagnostics(said: str) -> list[Json] | None:

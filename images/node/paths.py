@@ -14,10 +14,11 @@ RECEIPT = "/opt/greensand/packages/receipt.json"
 RELAY_PORT = 4873
 RELAY = f"http://127.0.0.1:{RELAY_PORT}"
 
-# js/shared.cjs has these too.
+# The scripts in js/ spell these too.
 PLAN = f"{STATE}/plan.json"
 MARKS = f"{STATE}/marks"
 """A line as each test, or the import of a test file, begins and ends."""
+NEXT_TRIAL = f"{STATE}/trial.json"
 HITS = f"{STATE}/hits"
 CRASHED = f"{STATE}/crashed"
 """Made by any Node that an uncaught exception ends, while faults are planted."""

@@ -1,21 +1,16 @@
 """What the search for faults needs to know of Node."""
 
-import json
 import os
 import re
-from collections.abc import Generator
 
-from ..supervisor import limits
-from ..supervisor.planting import Fault, Trial
-from ..supervisor.suites import missing
+from ..supervisor.planting import Fault
 from ..supervisor.wire import Json
 from . import layout
 from .measure import Counters
-from .paths import CRASHED, SCRIPTS
+from .paths import CRASHED
 from .project import NodeCopy
-from .suite import ScriptRun
+from .trials import ScriptTrials
 
-_NUDGE = b"a_wrong_value_for"
 # Checks of Vitest, Playwright and supertest that throw a plain Error.
 _A_CHECK = re.compile(r"promise resolved|Snapshot |(Error: )?expect\(|expected .*, got ")
 _CRASH = re.compile(
@@ -59,54 +54,5 @@ class NodePlanter:
             and not os.path.exists(CRASHED)
         )
 
-    def trials(self, maxfail: int) -> "ScriptTrials":
-        return ScriptTrials(self._project, self._plan | {"asides": False, "crashes": True})
-
-
-class ScriptTrials:
-    def __init__(self, project: NodeCopy, plan: Json) -> None:
-        self._project, self._plan = project, plan
-
-    def close(self) -> None:
-        pass
-
-    def are_sound(self, control: Trial) -> bool:
-        return not any(self.failures(control))
-
-    def failures(self, trial: Trial) -> Generator[Json, None, None]:
-        if not trial.tests:
-            return
-        self._project.restore()
-        changed = {trial.path: _runnable(trial.path, trial.text)} if trial.path else {}
-        run = _TrialRun(
-            self._project, self._plan | {"select": trial.tests}, trial.limit, None, changed
-        )
-        for name, result in run.run().results.items():
-            # A case named for the time, or by chance, is gone whatever the change.
-            is_gone = "[" in name and result == missing(name)
-            if result["outcome"] in ("failed", "error") and not is_gone:
-                yield result
-        if run.incomplete:
-            yield {"outcome": "error"}
-
-
-class _TrialRun(ScriptRun):
-    """Time spent waiting for a core must not pass for a hang."""
-
-    def _watch(self, deadline: float) -> None:
-        self._clock = limits.Clock()
-        super()._watch(deadline)
-
-    def _is_late(self, deadline: float) -> bool:
-        return self._child.status is None and self._clock.exceeds(self._timeout)
-
-
-def _runnable(path: str, source: bytes) -> bytes:
-    """A type error is not what a fault is for, so the compiler is told to pass over the file."""
-    if not layout.is_code(path):
-        return source
-    with open(f"{SCRIPTS}/nudge.js") as file:
-        code = json.dumps(f"{file.read()}\nreturn nudge;").encode()
-    source = source.replace(_NUDGE + b"(", b"Function(%s)()(" % code)
-    start = source.find(b"\n") + 1 if source.startswith(b"#!") else 0
-    return source[:start] + b"// @ts-nocheck\n" + source[start:]
+    def trials(self, maxfail: int) -> ScriptTrials:
+        return ScriptTrials(self._project, self._plan)

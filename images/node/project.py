@@ -75,7 +75,8 @@ def _links() -> dict[str, str]:
     if os.path.exists(f"{LAYER}/node_modules/typescript"):  # Our types may be too new for it.
         del links["node_modules/@types/node"]
     for folder in load(RECEIPT).get("folders", ()):
-        for path in (f"{folder}/{name}" for name in entries(f"{LAYER}/{folder}")):
+        store = [".pnpm"] * os.path.isdir(f"{LAYER}/{folder}/.pnpm")  # Its programs look there.
+        for path in (f"{folder}/{name}" for name in [*entries(f"{LAYER}/{folder}"), *store]):
             real = os.path.relpath(os.path.realpath(f"{LAYER}/{path}"), LAYER)
             is_member = "node_modules" not in real.split("/")
             relative = os.path.relpath(f"/{real}", os.path.dirname(f"/{path}"))

@@ -29,8 +29,8 @@ _LONGEST_PATTERN = 30_000
 def command(step: ScriptStep, plan: Json, select: Sequence[str]) -> str:
     groups = [g for g in _grouped(step.words[step.at :]) if not _DROPPED.fullmatch(g[0])]
     groups = [g for g in groups if not (plan["strict"] and g[0] in _UPDATES)]
-    files = [f"{PROJECT}/{path}" for path in dict.fromkeys(map(file_of, select))]
-    pattern, serial = _pattern(select), plan["contexts"]
+    files, pattern, serial = files_of(select), pattern_of(select), plan["contexts"]
+    program = step.words[: step.at]
     if step.kind == "node":  # Its options come first, and a pattern would hide subtests.
         ours = [
             f"--test-reporter={SCRIPTS}/node-reporter.mjs",
@@ -40,11 +40,13 @@ def command(step: ScriptStep, plan: Json, select: Sequence[str]) -> str:
         options = [word for group in groups if group[0].startswith("-") for word in group]
         own = [group[0] for group in groups if not group[0].startswith("-")]
         named = [shlex.quote(re.sub(r"[\[*?]", r"[\g<0>]", file)) for file in files]
-        return " ".join([*step.words[: step.at], *options, *ours, *(named or own)])
+        return " ".join([*program, *options, *ours, *(named or own)])
     if step.kind == "vitest":
         groups = groups[1:] if groups[:1] in ([["watch"]], [["dev"]]) else groups
         ours = [*files, "--run", f"--reporter={SCRIPTS}/vitest-reporter.mjs"]
         ours += ["--coverage.enabled=false", "--bail=0"]
+        if plan["serves"]:
+            program = [*program[:-1], "node", f"{SCRIPTS}/vitest-server.mjs"]
     else:
         ours = [
             f"--reporters={SCRIPTS}/jest-reporter.cjs",
@@ -56,7 +58,7 @@ def command(step: ScriptStep, plan: Json, select: Sequence[str]) -> str:
             groups = [g for g in groups if not re.match("--maxWorkers=|--runInBand|-i$", g[0])]
             ours.append("--runInBand")
     ours += [f"--testNamePattern={pattern}"] if pattern else []
-    return " ".join([*step.words[: step.at], *(w for g in groups for w in g), shlex.join(ours)])
+    return " ".join([*program, *(w for g in groups for w in g), shlex.join(ours)])
 
 
 def _grouped(words: Sequence[str]) -> list[list[str]]:
@@ -71,7 +73,11 @@ def _grouped(words: Sequence[str]) -> list[list[str]]:
     return groups
 
 
-def _pattern(select: Sequence[str]) -> str:
+def files_of(select: Sequence[str]) -> list[str]:
+    return [f"{PROJECT}/{path}" for path in dict.fromkeys(map(file_of, select))]
+
+
+def pattern_of(select: Sequence[str]) -> str:
     """It may match too many, as the results are sifted too. Runners join titles differently."""
     names = [re.sub(r" \[\d+\]$", "", test).partition(JOIN)[2] for test in select]
     escaped = (re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in dict.fromkeys(names))

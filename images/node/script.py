@@ -70,11 +70,16 @@ def _imports_vitest(source: bytes) -> bool:
     return b'"vitest"' in source or b"'vitest'" in source
 
 
-def _prepare(project: NodeCopy, plan: Json) -> None:
+def leave_files(plan: Json) -> None:
+    """Those that the scripts in js/ look for."""
     Path(PLAN).write_text(json.dumps(plan))
     # Vite serves only files of the project, and `vitest` must be the project's own.
     os.makedirs(folder := f"{PROJECT}/node_modules/.greensand", exist_ok=True)
     shutil.copyfile(f"{SCRIPTS}/vitest-setup.mjs", f"{folder}/setup.mjs")
+
+
+def _prepare(project: NodeCopy, plan: Json) -> None:
+    leave_files(plan)
     os.environ.update(npm_lifecycle_event="test", INIT_CWD=PROJECT, PWD=PROJECT)
     for field in ("name", "version"):
         if isinstance(value := project.manifest.get(field), str) and value.isprintable():

@@ -1,5 +1,6 @@
 """Reads a project's `test` script as steps, and finds the test runners among them."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -106,8 +107,12 @@ def _called(words: list[str], scripts: Mapping[str, str]) -> tuple[list[str], li
         is_explicit = rest[:1] in (["run"], ["run-script"], ["--run"])
         name, *arguments = rest[is_explicit:] or [""]
         is_npms = program == "npm" and arguments[:1] not in ([], ["--"])
-        if name.strip("\"'") in scripts and not is_npms:
-            return [name.strip("\"'")], [word for word in arguments if word != "--"]
+        name, arguments = name.strip("\"'"), [word for word in arguments if word != "--"]
+        if program == "pnpm" and re.fullmatch("/.+/", name):
+            with contextlib.suppress(re.error):
+                return list(filter(re.compile(name[1:-1]).search, scripts)), arguments
+        if name in scripts and not is_npms:
+            return [name], arguments
     return [], []
 
 

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from ..supervisor import limits
@@ -31,6 +32,7 @@ def plan(options: Json) -> Json:
         "contexts": False,
         "crashes": False,
         "reverse": False,
+        "serves": False,
         "stopped": [],
     }
 
@@ -79,7 +81,7 @@ class ScriptRun:
         self._section = self._before_step = 0
         self._ended = self._reported = False
         known = len(self._stopped)
-        with Child(lambda to: script.run(to, self._project, plan, self._changed)) as self._child:
+        with self._running(plan) as self._child:
             paused = time.monotonic()
             meanwhile()
             self._watch(self._started + self._timeout + time.monotonic() - paused)
@@ -88,12 +90,15 @@ class ScriptRun:
             self.incomplete = TAMPERED
         return len(self._stopped) > known and not self.incomplete
 
+    def _running(self, plan: Json) -> AbstractContextManager[Child]:
+        return Child(lambda channel: script.run(channel, self._project, plan, self._changed))
+
     def _watch(self, deadline: float) -> None:
         child, known = self._child, len(self._stopped)
-        while child.status is None and len(self._stopped) == known:
+        while child.status is None and not self._ended and len(self._stopped) == known:
             self._take(child.listen())
             self.marks.read()
-            if self._is_late(deadline):
+            if child.status is None and not self._ended and self._is_late(deadline):
                 late, active = f"{TIME_RAN_OUT} after {self._timeout:g} s", list(self.marks.active)
                 self._stop(active, limits.TIME, late)
                 self.incomplete = f"{late}, in {active[-1]}." if active else f"{late}."
@@ -102,12 +107,12 @@ class ScriptRun:
                 limit = max(self._test_timeout or 0, 0 if JOIN in name else IMPORT_SECONDS)
                 if clock.exceeds(limit):
                     self._stop([name], limits.TIME, f"It was stopped after {limit:g} s")
-        self._take(child.kill())
+        self._take([] if self._ended else child.kill())
         if not (self._ended or self.incomplete or len(self._stopped) > known):
             self._explain(child.status or 0)
 
     def _is_late(self, deadline: float) -> bool:
-        return self._child.status is None and time.monotonic() > deadline
+        return time.monotonic() > deadline
 
     def _take(self, records: list[list[Any]]) -> None:
         for record in records:
@@ -124,7 +129,7 @@ class ScriptRun:
                     self._section += 1
                     said = f"The `before` command ended with status {status}. {self._printed()}"
                     self.incomplete = said.strip()
-                case ["end"]:
+                case ["end", *_]:
                     self._ended = True
 
     def _keep(self, result: Json) -> None:

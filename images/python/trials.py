@@ -117,12 +117,8 @@ class Trials:
     def _settle(self, server: Child) -> None:
         """End all that a fork has started, the services too."""
         for _ in range(200):
-            others = launch.living() - {1, server.pid}
-            if self._is_idle and server.status is None and not others:
+            if not launch.kill_all_but({server.pid}) and self._is_idle and server.status is None:
                 return services.ended()
-            for pid in others:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
             self._listen(server, 0.005)
         return self.close()
 

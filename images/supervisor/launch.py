@@ -52,6 +52,19 @@ def living() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 
 
+def session(leader: int) -> set[int]:
+    return {pid for pid in living() if (kin := _kin(pid)) and kin[1] == leader}
+
+
+def kill_all_but(spared: set[int]) -> bool:
+    """Whether there was any other. Their parents have yet to reap them."""
+    others = living() - {1, *spared}
+    for pid in others:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    return bool(others)
+
+
 def end_all_but(earlier: set[int]) -> bool:
     """Kill what does not stem from these processes. False if it multiplies too fast."""
     deadline = time.monotonic() + _ENDING_SECONDS

@@ -23,6 +23,10 @@ function mark(begins, id) {
 
 /** The way to the supervisor. Processes that start after this call do not learn of it. */
 function channel() {
+  return (process[Symbol.for("greensand.records")] ??= open()); // Vitest loads this file anew.
+}
+
+function open() {
   const [token, path] = process.env.GREENSAND_RECORDS.split(" ");
   delete process.env.GREENSAND_RECORDS;
   const descriptor = openSync(path, "w");

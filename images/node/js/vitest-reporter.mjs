@@ -37,6 +37,12 @@ export default class Reporter {
     }
   }
 
+  onTestRunStart() {
+    this.#finished = false;
+    this.#sent.clear();
+    this.#printed.clear();
+  }
+
   onUserConsoleLog({ taskId, content }) {
     this.#printed.set(taskId, ((this.#printed.get(taskId) ?? "") + content).slice(-20_000));
   }
