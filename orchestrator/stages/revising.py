@@ -66,6 +66,7 @@ def write_task(team: Team, project: Project) -> bool:
         project_manager.PARTICIPANT, "project_manager/tasks", TaskGraph(tasks=(task,))
     )
     if not _needs_work(team):
+        note(team.pool, "The product manager found that no criterion changes, so no code did.")
         announce(team, f"engineer/write/{task.id}", engineer.Work(), task.id)
     return _needs_work(team)
 

@@ -28,6 +28,9 @@ def with_record(project: Revised, folder: Path) -> tuple[Revised, Claimed]:
             f"verify SPEC --project {folder} -o OUT` with the spec that it meets today, and apply "
             "OUT/change.patch. Or ask for the change with `greensand build --from`."
         )
+    # A person may have deleted tests. QA then writes what their criteria lack.
+    there = tuple(filter(project.texts.__contains__, claims.tests))
+    claims = claims.model_copy(update={"tests": there})
     return replace(project, claims=claims), with_tests(claims, project, folder)
 
 
@@ -52,10 +55,7 @@ def _from_journal(project: Start, folder: Path) -> Claims | None:
         {path: digest(project.texts[path]) if path in ours else "" for path in paths}
         for paths in (claims.written, claims.documents)
     )
-    claims = claims.model_copy(update={"written": written, "documents": documents})
-    return claims.model_copy(
-        update={"tests": tuple(filter(project.texts.__contains__, claims.tests))}
-    )
+    return claims.model_copy(update={"written": written, "documents": documents})
 
 
 def landed(run: Build, attempt: Workspace, result: Result) -> Result:

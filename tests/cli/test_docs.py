@@ -45,6 +45,8 @@ def script(request):
         reply = json.loads(team(request))
         reply["requirements"][0]["quotes"].append("Keep the tasks in SQLite")
         return json.dumps(reply)
+    if request.step.startswith("product_manager/revision"):
+        return json.dumps({"background": re.findall(r"New §(\d+)", request.prompt)})
     if request.step.startswith("privacy"):
         return '{"objections": []}'
     if request.step.startswith("engineer"):
@@ -90,6 +92,8 @@ def test_commands(page, folder, greensand, monkeypatch):
                 if Path("out").exists():
                     Path("out").rename(f"earlier-{number}")
                 greensand("build", "spec.md", "-o", "out", *["--review"] * ("--changes" in words))
+            if words[0] == "update" and not Path(words[1]).exists():
+                greensand("build", "spec.md", "-o", words[1])
             if "--service" in words:  # So that it shares the image of the services' own tests.
                 words += ["--service", "browser"]
             if words[0] == "verify":
@@ -97,7 +101,7 @@ def test_commands(page, folder, greensand, monkeypatch):
             if words[:2] == ["check", "."]:
                 monkeypatch.chdir("my-project")
             ran = greensand(*words)
-            assert ran.code == (6 if "--changes" in words else 0), (line, ran)
+            assert ran.code == (6 if {"resume", "--changes"} <= set(words) else 0), (line, ran)
             assert "ended differently" not in ran.out
 
 

@@ -290,6 +290,20 @@ async def test_a_revision_that_passes_over_something_goes_back(shop, fake, reply
     assert (result.status, objection in team.prompts("product_manager/")[1]) == ("failed", True)
 
 
+async def test_the_recorded_services_run_from_the_first_check_and_lost_tests_are_no_error(
+    shop, fake
+):
+    record = json.loads((shop / "docs/greensand.json").read_text())
+    record["design"]["services"] = ["redis"]
+    (shop / "docs/greensand.json").write_text(json.dumps(record))
+    (shop / "tests/test_prices.py").unlink()
+    fake.real, check, asked = None, fake.check, []
+    fake.check = lambda files, options: asked.append(options.services) or check(files, options)
+    result = await updated(script({}), shop, None, fake)
+    assert set(asked) == {("redis",)}
+    assert (result.status, "not R2" in result.reason) == ("failed", True)
+
+
 async def test_a_spec_that_may_be_either_whole_or_a_change_is_refused(shop, fake):
     result = await updated(script({}), shop, "# Prices\n\nNo discount over half.\n", fake)
     assert (result.status, "--as change" in result.reason) == ("invalid", True)

@@ -32,6 +32,13 @@ def test_their_text_stays_and_a_forgotten_dependency_is_added():
     assert made["project"]["dependencies"] == ["Flask>=3", "six"]
 
 
+def test_what_qas_tests_need_is_declared_in_their_packaging_too():
+    theirs = {"pyproject.toml": '[project]\ndependencies = ["flask"]\n'}
+    made = pyproject.completed(DESIGN, theirs, ["flask"], ["httpx", "Flask"])
+    assert tomllib.loads(made)["project"]["optional-dependencies"] == {"test": ["pytest", "httpx"]}
+    assert pyproject.completed(DESIGN, {"pyproject.toml": made}, ["flask"], ["httpx"]) == made
+
+
 def test_a_setup_script_is_left_in_charge():
     assert "project" not in tomllib.loads(completed({"setup.py": ""}))
 

@@ -13,9 +13,10 @@ async def record_baseline(checker: Checker) -> None:
     files, pool, settings = checker.project.start.files, checker.pool, checker.settings
     if not files or checker.state.tests.baseline:
         return
+    claimed = checker.state.proofs.claimed  # Its tests need the services of its design.
     options = options_for(
         settings.base_options,
-        checker.state.plan.design,
+        claimed.claims.design if claimed else checker.state.plan.design,
         source=(),  # Traced as later checks are: that alone can fail a test of speed.
         strict=True,
         guard_equality=settings.safeguards.equality,

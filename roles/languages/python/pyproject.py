@@ -67,7 +67,7 @@ def completed(
     backend = {"requires": ["setuptools>=61"], "build-backend": "setuptools.build_meta"}
     document = {"build-system": backend} | document
     if "project" in document:
-        _declare(_table(document, "project"), needed)
+        _declare(_table(document, "project"), needed, test_packages)
     elif "poetry" not in tools and source.keys().isdisjoint({"setup.py", "setup.cfg"}):
         document["project"] = _project(design, source, needed, test_packages)
         document["tool"] |= {"setuptools": _contents(design, source)}
@@ -88,7 +88,7 @@ def _name(requirement: str) -> str:
     return requirement
 
 
-def _declare(project: Table, needed: Sequence[str]) -> None:
+def _declare(project: Table, needed: Sequence[str], test_packages: Sequence[str]) -> None:
     lists = [project.get("dependencies", []), *_table(project, "optional-dependencies").values()]
     if all(isinstance(each, list) for each in lists) and "dependencies" not in str(
         project.get("dynamic")
@@ -96,6 +96,12 @@ def _declare(project: Table, needed: Sequence[str]) -> None:
         known = {_name(str(package)) for each in lists for package in each}
         if lacking := [package for package in needed if _name(package) not in known]:
             project["dependencies"] = [*lists[0], *lacking]
+        extras = _table(project, "optional-dependencies")
+        there = {_name(str(package)) for package in (*lists[0], *extras.get("test", ()))}
+        lacking = [package for package in test_packages if _name(package) not in there]
+        if lacking and "optional-dependencies" not in str(project.get("dynamic")):
+            test = [*extras.get("test", ["pytest"]), *lacking]
+            project["optional-dependencies"] = extras | {"test": test}
 
 
 def _project(
