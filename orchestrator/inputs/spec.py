@@ -27,7 +27,7 @@ def read_specs(sources: Sequence[str | Path]) -> Spec:
 
 
 def read_record(path: Path) -> Spec:
-    """A project's own copy of its spec. Only links to its attachments are followed."""
+    """A project's own copy of its spec. A dead link in its prose is no fault."""
     gathering = Gathering()
     gathering.read([path], recorded=True)
     return _joined(gathering)

@@ -3,13 +3,14 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from greensand.orchestrator.inputs import spec_kinds, spec_kits
 from greensand.orchestrator.inputs.attachments import reader_for
 from greensand.orchestrator.inputs.documents import is_document, read_document
+from greensand.orchestrator.inputs.spec_folders import holds_a_record, is_a_project, walk
 from greensand.orchestrator.inputs.spec_links import Reference, in_layout, references_in
 from greensand.orchestrator.inputs.spec_text import cleaned
 from greensand.orchestrator.inputs.text_files import MAX_BYTES, decode, read_bytes, require_size
@@ -26,7 +27,10 @@ MAX_FILES = 1000
 MAX_FILE = 25_000_000
 MAX_TOTAL = 50_000_000
 _LISTED = 8
-_FIRST = ("spec", "readme", "index", "proposal", "requirements")
+_STDIN = "The spec on stdin"
+_OUTSIDE = "being outside the spec's folder"
+_OF_THE_PROJECT = "being a project's own"
+_PAGES = ("requirements.md", "design.md", "tasks.md", "greensand.json")
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Piece:
     data: bytes = b""
     file: Path | None = None
     recorded: bool = False
-    """It stands in a project's record, so its links were followed and rewritten before."""
+    """It stands in a project's record, so a dead link was let pass before."""
     converted: bool = False
     """It comes from a Word document or a PDF, whose links lead into its author's computer."""
 
@@ -89,6 +93,8 @@ class Gathering:
         if spec_kinds.suffix(name) == ".feature":
             text = scenarios.as_markdown(text)
         piece.text = cleaned(fenced(text) if file and spec_kits.is_sketch(file) else text)
+        written = sum(len(each.text) for each in self.pieces)
+        require_size(written, f"With {name}, the spec's text", MAX_BYTES)
 
     def _mention_neighbours(self, source: Path) -> None:
         """Those that the user may well believe to be read."""
@@ -128,8 +134,8 @@ class Gathering:
         data = read_bytes(path, said, MAX_FILE)
         name = self._name(file)
         is_prose = spec_kinds.is_prose(name, data, named=True)
-        if is_prose and spec_kinds.is_code(name) and not alone:
-            self._unread["being code"].append(name)
+        if not alone and (why := _why_not(file, name)):
+            self._unread[why].append(name)
         elif is_prose or (alone and reader_for(name, data).kind != "contract"):
             if not is_document(data) and (recorded or _is_record(file, _text(data, said))):
                 self._add_record(file, name, _text(data, said))
@@ -150,14 +156,16 @@ class Gathering:
                 self.pieces.append(Piece(path, kind, cleaned(body), file=file, recorded=True))
 
     def _add_folder(self, folder: Path) -> None:
-        if _is_a_project(folder):
+        if is_a_project(folder):
             raise InvalidInput(
                 f"{folder} is a project that greensand wrote. Name its spec, docs/spec.md."
             )
         files = []
-        for file in _walk(folder, self._set_aside):
+        for file in walk(folder, self._set_aside):
             name = self._name(file)
-            if why := _why_not(file, name) or ("" if self._root_of(_real(file)) else _OUTSIDE):
+            real = _real(file)
+            leads_to = _why_not(file, self._name(real)) if self._root_of(real) else _OUTSIDE
+            if why := _why_not(file, name) or leads_to:
                 self._unread[why].append(name)
             elif spec_kinds.is_of_a_project(name) and not spec_kinds.is_prose(
                 name, b"", named=False
@@ -214,13 +222,13 @@ class Gathering:
         if reference.is_web:
             self._unread["being on the web"].append(reference.target)
         is_beside = reference.path.startswith(BESIDE)
-        if not reference.path or (piece.recorded and not is_beside):
+        if not reference.path or (piece.converted and is_beside):
             return ""
-        if piece.converted and is_beside:
+        if piece.recorded and Path(reference.path).as_posix() in _PAGES:
             return ""
         new = self._follow(piece, reference.path)
         _, mark, fragment = reference.target.partition("#")
-        if piece.recorded or not new:
+        if (piece.recorded and is_beside) or not new:
             return ""
         return new if new.startswith("#") else new + mark + fragment
 
@@ -234,12 +242,13 @@ class Gathering:
         if _real(file) in self._seen:
             return address(self._seen[_real(file)].path, self._seen[_real(file)].kind)
         inside = self._root_of(_real(file))
-        name = target.removeprefix(BESIDE) if piece.recorded else self._name(file)
+        is_kept = piece.recorded and target.startswith(BESIDE) and ".." not in target.split("/")
+        name = target.removeprefix(BESIDE) if is_kept else self._name(file)
         if inside and os.path.isfile(file):  # noqa: PTH113
-            if why := _why_not(file, name):
+            if why := _why_not(file, name) or _why_not(file, self._name(_real(file))):
                 self._unread[why].append(name)
                 return ""
-            found = self._add_found(file, name, attached=needed or piece.recorded)
+            found = self._add_found(file, name, attached=needed or is_kept)
             return address(found.path, found.kind)
         if inside and os.path.isdir(file):  # noqa: PTH112
             return "" if piece.recorded else self._follow_folder(file, name)
@@ -253,7 +262,7 @@ class Gathering:
     def _follow_folder(self, folder: Path, name: str) -> str:
         if _real(folder) in self._roots:
             return ""
-        if _is_a_project(folder) or any(spec_kinds.is_code(file.name) for file in _walk(folder)):
+        if is_a_project(folder) or any(spec_kinds.is_code(file.name) for file in walk(folder)):
             self._unread["being code"].append(f"{name}/")
             return ""
         self._add_folder(_real(folder))
@@ -294,66 +303,20 @@ class Gathering:
         return name
 
 
-_STDIN = "The spec on stdin"
-_OUTSIDE = "being outside the spec's folder"
-_OF_THE_PROJECT = "being a project's own"
-
-
 def _text(data: bytes, said: str) -> str:
     require_size(len(data), said, MAX_BYTES)
     return decode(data, said)
 
 
 def _why_not(file: Path, name: str) -> str:
-    if is_secret(name) and spec_kinds.suffix(name) != ".md":
+    if ignoring.is_private(name) or (is_secret(name) and spec_kinds.suffix(name) != ".md"):
         return "being named like a file of secrets"
     return "being code" if spec_kinds.is_code(name) and not spec_kits.is_sketch(file) else ""
 
 
 def _is_record(file: Path, text: str) -> bool:
-    return any(section.path for section in sections_of(text)) or (
-        file.name == "spec.md"
-        and file.parent.name == "docs"
-        and (file.with_name("greensand.json").exists() or _is_a_project(file.parent.parent))
-    )
-
-
-def _is_a_project(folder: Path) -> bool:
-    marks = (".greensand/journal.jsonl", "docs/greensand.json", "original.zip")
-    return any(
-        (folder / mark).exists() for mark in marks[: 3 if folder.name == ".greensand" else 2]
-    )
-
-
-def _walk(folder: Path, skip: Callable[[Path], bool] = lambda entry: False) -> Iterator[Path]:
-    """The main file first, and numbers in their order. Less what editors and tools leave there."""
-
-    def order(entry: Path) -> tuple[object, ...]:
-        rank = (*_FIRST, entry.stem.lower()).index(entry.stem.lower())
-        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), entry.name.lower())
-        return entry.is_dir(), rank, padded, entry.name
-
-    try:
-        entries = sorted(folder.iterdir(), key=order)
-    except OSError as error:
-        raise InvalidInput(f"{folder} cannot be read: {error.strerror}. Check the path.") from None
-    for entry in entries:
-        if _LITTER.fullmatch(entry.name) or skip(entry):
-            continue
-        if entry.is_file():
-            yield entry
-        elif entry.is_dir() and not (entry.is_symlink() or _is_generated(entry)):
-            yield from _walk(entry, skip)
-
-
-def _is_generated(folder: Path) -> bool:
-    marks = ignoring.ENVIRONMENT_MARKS
-    return _is_a_project(folder) or any((folder / mark).exists() for mark in marks)
-
-
-_LITTER = re.compile(
-    r"(\.|~\$|__).*|.*(~|\.(bak|orig|swp|tmp))|(?i:thumbs\.db|desktop\.ini)|node_modules"
-)
+    is_placed = file.name == "spec.md" and holds_a_record(file.parent)
+    return is_placed or any(section.path for section in sections_of(text))
 
 
 def _real(path: Path) -> Path:

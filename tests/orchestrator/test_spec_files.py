@@ -107,13 +107,14 @@ def test_a_file_from_outside_can_be_named(tmp_path):
         ("[Licence](LICENSE), [help](CONTRIBUTING.md)", "LICENSE, CONTRIBUTING.md"),
         ("[main](src/main.py)", "src/main.py"),
         ("[tool](tool.py)", "being code: tool.py"),
+        ("[git](.git/config)", "secrets: .git/config"),
         ("[keys](secrets.json)", "secrets: secrets.json"),
         ("[guide](docs/guide.md)\n\n```\ndocs\n└── guide.md\n```", "docs/guide.md"),
     ],
 )
 def test_what_is_no_link_to_follow(tmp_path, text, said):
     text = f"A tool.\n\n{text}\n"
-    write(tmp_path, {"spec.md": text, "tool.py": "x = 1", "secrets.json": "{}"})
+    write(tmp_path, {"spec.md": text, "tool.py": "x = 1", "secrets.json": "{}", ".git/config": ""})
     spec = read_spec(tmp_path / "spec.md")
     assert (spec.text, kinds(spec)) == (text, {"spec.md": "prose"})
     assert said in " ".join(spec.unread) if said else spec.unread == ()
@@ -197,6 +198,14 @@ def test_later_words_are_prose_and_a_record_follows_only_its_own_links(tmp_path)
         read_record(record)
     dead = parse_spec("See [this](gone.md).")
     assert read_record(recorded(dead, tmp_path / "text")).text == dead.text
+
+
+def test_a_users_own_docs_spec_is_no_record_and_a_record_takes_a_new_link(tmp_path):
+    files = {"spec.md": "See [it](design.md), [a](a.csv).", "design.md": "Red.", "a.csv": CSV}
+    docs = write(tmp_path / "docs", files | {"greensand.json": "{}"})
+    assert list(kinds(read_spec(docs / "spec.md"))) == ["spec.md", "design.md", "a.csv"]
+    write(docs, {"requirements.md": "# Requirements: Prices\n"})
+    assert list(kinds(read_spec(docs / "spec.md"))) == ["spec.md", "a.csv"]
 
 
 NAMES = ["b.md", "sub/c d.md", "a.csv", "sub/ü (1).json", "spec/a.csv", "i.png", "samples/s.md"]
