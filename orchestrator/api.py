@@ -342,7 +342,7 @@ def _require_outside(workspace: Workspace, project: Path | None) -> None:
 
 def _read_start(workflow: WorkflowName, settings: Settings, spec: Spec) -> Start:
     if settings.from_project is None:
-        return Start(language_of_spec(settings.language, only(spec.text, "prose")))
+        return Start(language_of_spec(settings.language, only(spec.text, "prose", "design")))
     return _existing(workflow).read(settings.from_project, settings.language)
 
 

@@ -107,3 +107,9 @@ async def test_each_provider_gets_an_image_in_its_own_form(tmp_path, model):
         assert seeing.sees_images
         await seeing.ask(Request("a", turns, shared=1, pictures=(Picture("a.png", url),)), str)
         assert str(r.server.requests[0].body).count(url.partition(",")[2]) == 1
+
+
+async def test_a_kits_plan_chooses_the_language(tmp_path, fake):
+    files = {"spec.md": "- **FR-001**: It sums.", "plan.md": "**Language/Version**: Rust 1.75"}
+    result = await Team(spec=write(tmp_path / "spec", files)).build(tmp_path / "out", fake)
+    assert (result.status, "asks for Rust" in result.reason) == ("invalid", True)
