@@ -21,7 +21,8 @@ _KIND = r"(?:(?i:web|http|rest|json|command[ -]line|console|terminal|client|npm|
 _MAKE = r"(?i:write|implement|build|create|develop|code|make)"
 _IN = rf"(?:\w+ )??{_NAME}(?! [a-z]+s\b)"
 _CLAIMS = (
-    rf"^(?i:(?:programming |target |implementation )?language(?:/version)?|(?:tech )?stack)\W+{_NAME}",
+    r"^(?i:(?:programming |target |implementation )?language(?:/version)?"
+    rf"|(?:tech )?stack)\W+{_NAME}",
     rf"^(?i:use) {_NAME}(?=\W*$|,| and | with | for )",
     rf"^(?i:written |implemented )?(?i:in) {_NAME}(?=\W*$|, {_MAKE})",
     rf"^(?i:rewrite|port|reimplement) .*?\b(?:in|to) {_IN}",
