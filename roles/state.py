@@ -331,6 +331,7 @@ class ProofState:
     """Each that was written for a criterion."""
     plantings: dict[str, dict[str, Planting]] = field(default_factory=dict)
     """By version, the latest for each criterion."""
+    hints: dict[str, str] = field(default_factory=dict)
     searches: set[str] = field(default_factory=set)
     inspections: dict[str, Inspection] = field(default_factory=dict)
     raised: list[GapsRaised] = field(default_factory=list)
@@ -342,7 +343,7 @@ class ProofState:
             case Claimed(claims=claims):
                 self.claimed = message
                 self.faults = {criterion: [fault] for criterion, fault in claims.faults.items()}
-                self.inspections = dict(claims.inspections)
+                self.inspections, self.hints = dict(claims.inspections), dict(claims.hints)
             case Requirements(revision=Revision() as revision):
                 for criterion in revision.ids("changed", "removed"):
                     self.faults.pop(criterion, None)
@@ -354,6 +355,8 @@ class ProofState:
                 self.searches.update(message.searches)
                 known = self.plantings.setdefault(message.version, {})
                 known |= {planting.aim: planting for planting in message.plantings}
+                caught = (p for p in message.plantings if p.outcome == "caught" and not p.written)
+                self.hints |= {planting.aim: planting.mutated for planting in caught}
             case Inspected():
                 self.inspections |= message.inspections
             case GapsRaised():

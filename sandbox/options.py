@@ -21,7 +21,9 @@ class Aim(BaseModel, frozen=True):
     free: tuple[str, ...] = ()
     """Those that may prove it on a mechanical fault. Each does so for one aim at most."""
     fault: Replacement | None = None
-    """One that was written for it, which is tried last."""
+    """One that was written for it, which is tried first."""
+    hint: str = ""
+    """The line as a mechanical fault left it that was caught before. It only orders the search."""
 
 
 class ProjectWishes(ProjectNeeds):

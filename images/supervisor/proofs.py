@@ -97,7 +97,8 @@ class _Search:
             first = self._try(written, aim["tests"], set(self.passed)) | {"written": True}
             if first["outcome"] == "caught":
                 return first
-        for change, reach in self._mechanical(free):
+        changes = sorted(self._mechanical(free), key=lambda it: it[0].shown != aim["hint"])
+        for change, reach in changes:
             tried = self._try(change, free, reach)
             if tried["outcome"] == "caught":
                 self._used.add(tried["test"])

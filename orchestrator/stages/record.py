@@ -25,6 +25,9 @@ def claims_of(
         tests=tuple(sorted({*tests.files, *tests.given})),
         faults={criterion: last for criterion, (*_, last) in proofs.faults.items() if last},
         inspections=met,
+        hints={
+            c.id: proofs.hints[c.id] for c in plan.requirements.criteria if c.id in proofs.hints
+        },
         text=plan.spec.text,
         answers=plan.answers,
         attached=attached(plan.spec),

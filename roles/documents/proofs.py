@@ -67,6 +67,8 @@ class Claims(Record):
     """Files."""
     faults: dict[str, Replacement] = {}
     inspections: dict[str, Inspection] = {}
+    hints: dict[str, str] = {}
+    """By criterion, the mechanical fault that proved it, which is the first to be tried again."""
     text: str = ""
     """The spec, which `update` compares the next one with."""
     answers: str = ""

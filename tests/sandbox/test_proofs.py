@@ -77,3 +77,18 @@ VALUES = [True, 0, 1.5, "", "a9", "é", b"a", '{"a": 1}', [], [1], (1, "a"), {1}
 @pytest.mark.parametrize("value", [*VALUES, Point(1), decimal.Decimal(1), datetime.date.min])
 def test_a_nudged_value_differs_and_keeps_its_type(value):
     assert nudge(value) != value and type(nudge(value)) is type(value)
+
+
+async def test_a_hint_is_tried_first_and_proves_nothing_by_itself(sandbox):
+    source = "def area(a):\n    side = a + 2\n    return side * 3\n"
+
+    async def planted(check, hint):
+        files = {"lib.py": source, "test_it.py": f"from lib import *\ndef test_it(): {check}\n"}
+        tests = ["test_it.py::test_it"]
+        aim = {"id": "a", "tests": tests, "free": tests, "hint": hint}
+        [it] = (await sandbox.check(files, CheckOptions(aims=[aim], lint=False))).plantings
+        return it.outcome, it.line
+
+    assert await planted("assert area(1) == 9", "") == ("caught", 3)
+    assert await planted("assert area(1) == 9", "    side = a - 2") == ("caught", 2)
+    assert await planted("area(1)", "    side = a - 2") == ("unnoticed", 2)

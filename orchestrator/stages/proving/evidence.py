@@ -40,7 +40,13 @@ async def plant(checker: Checker, report: CheckReport) -> None:
             free = [test for test in tests if test not in used and is_new(id, name_of(test))]
             fault, names = ledger.fault(id), sorted(map(name_of, tests))
             again = fault and (is_new(id, names, fault.model_dump()) or free)
-            aim = Aim(id=id, tests=aim.tests, free=tuple(free), fault=fault if again else None)
+            aim = Aim(
+                id=id,
+                tests=aim.tests,
+                free=tuple(free),
+                fault=fault if again else None,
+                hint=state.proofs.hints.get(id, ""),
+            )
         aims.append(aim)
     if any(aim.free or aim.fault for aim in aims):
         found = await checker.plant(tuple(aims))
