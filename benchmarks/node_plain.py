@@ -30,7 +30,7 @@ def manager(folder):
     if (folder / "pnpm-lock.yaml").exists():
         return "pnpm", f"pnpm@{version or 10}", "install --ignore-scripts --ignore-pnpmfile"
     if name == "yarn" and not version.startswith("1."):
-        return "yarn", f"@yarnpkg/cli-dist@{version}", "install --mode=skip-build"
+        return "yarn", f"@yarnpkg/cli-dist@~{version}", "install --mode=skip-build"
     if (folder / "yarn.lock").exists():
         return "yarn", "yarn@1", "install --ignore-scripts --ignore-engines"
     return "npm", "", "install --ignore-scripts"

@@ -60,18 +60,17 @@ def check(project: NodeCopy, job: Json) -> Json:
     ]
     flaky = []
     if counters.counted and failed and not first.incomplete:
-        files = {"select": list(dict.fromkeys(map(layout.file_of, failed)))}
-        plain = again(files)
-        if names := [
-            n for n in failed if plain.results.get(n, {}).get("outcome") not in ("failed", "error")
-        ]:
-            if options["strict"]:
-                flaky = suites.differences(first, again(traced | files, counters.counted))
-            said = f"These failed under coverage, and pass without it: {', '.join(names[:5])}."
-            report["warnings"] += [] if flaky else [said]
-            first = first if flaky else again({})
-        else:
+        paths = list(dict.fromkeys(map(layout.file_of, failed)))
+        part = {} if layout.MANIFEST in paths else {"select": paths}
+        plain = again(part)
+        if not (names := _mended(failed, plain)):
             first.results |= {name: plain.results[name] for name in failed}
+        elif options["strict"]:
+            flaky = suites.differences(first, again(traced | part, counters.counted))
+        if names and not flaky:
+            first = again({}) if part else plain
+            said = f"These failed under coverage, and pass without it: {', '.join(names[:5])}."
+            report["warnings"] += [said] if _mended(failed, first) else []
 
     report |= {"tests": list(first.results.values()), "output": first.output, "flaky": flaky}
     report["incomplete"] = suites.changed_itself(changed) or first.incomplete
@@ -91,3 +90,7 @@ def check(project: NodeCopy, job: Json) -> Json:
     if options["smoke"] is not None:
         report["smoke"] = smoke(project, options["smoke"], options["timeout"])
     return report | {"packages": packages()}
+
+
+def _mended(failed: list[str], run: ScriptRun) -> list[str]:
+    return [n for n in failed if run.results.get(n, {}).get("outcome") not in ("failed", "error")]

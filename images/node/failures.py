@@ -12,13 +12,14 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FRAME = re.compile(
     rf"^\s*at .*?(file://)?{PROJECT}/(.+?)(?:\?[^:]*)?:(\d+):\d+\)?(?: \{{)?$", re.M
 )
+_FOREIGN = re.compile(r"^ +at .*(/opt/greensand/|\bnode:).*\n", re.MULTILINE)
 _OFFLINE = re.compile(r"ENETUNREACH|EAI_AGAIN|ENOTFOUND")
 _NO_NETWORK = "\nThe sandbox has no network but loopback. Tests must replace outside services."
 _MOST_FRAMES = 40
 
 
 def plain(text: str) -> str:
-    return _COLOUR.sub("", text)
+    return _FOREIGN.sub("", _COLOUR.sub("", text))
 
 
 def describe(error: Json, files: Mapping[str, bytes]) -> Json:

@@ -134,7 +134,7 @@ def _scripts() -> Iterator[tuple[str, list[str]]]:
                 if is_addon and events in ([], ["postinstall"]):
                     yield folder, ["node", _GYP, "rebuild"]
                 for event in events:
-                    yield folder, ["npm", "run", "--silent", "--ignore-scripts", event]
+                    yield folder, ["npm", "run", "--ignore-scripts", event]
 
 
 def _require(command: Sequence[str]) -> None:

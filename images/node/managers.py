@@ -46,7 +46,7 @@ def choose(manifest: Json) -> PackageManager:
         os.environ.update(_LATER_YARN)
         install = ["yarn", "install", "--mode=skip-build"]
         relock = ["yarn", "install", "--mode=update-lockfile"]
-        package = f"@yarnpkg/cli-dist@{version}"
+        package = f"@yarnpkg/cli-dist@~{version}"  # Not every release is on the registry.
         return PackageManager(package, "yarn.lock", install, ["--immutable"], [], relock)
     lock = "npm-shrinkwrap.json" if os.path.exists("npm-shrinkwrap.json") else "package-lock.json"
     npm = ["npm", "--ignore-scripts"]

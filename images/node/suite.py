@@ -80,6 +80,7 @@ class ScriptRun:
         self._names: Counter[str] = Counter()
         self._section = self._before_step = 0
         self._ended = self._reported = False
+        self._limit = ""
         known = len(self._stopped)
         with self._running(plan) as self._child:
             paused = time.monotonic()
@@ -148,6 +149,7 @@ class ScriptRun:
             result |= failures.describe(error, self._project.files)
             result["output"] = clip(failures.plain(result.get("output", "")), 4_000)
             if limit := self._events.blame(result["message"]):
+                self._limit = limit  # The error may only say that a worker died.
                 hit = f"It hit the sandbox's {limit}. {result['exception']}: {result['message']}"
                 result |= {"exception": limit, "message": hit}
         self.results.setdefault(result["id"], result)
@@ -175,7 +177,8 @@ class ScriptRun:
 
     def _explain(self, status: int) -> None:
         """A process ended before it had reported. A shell adds 128 to a signal's number."""
-        cause = self._events.blame("", 128 - status if status > 128 else status) or "exit"
+        cause = self._events.blame("", 128 - status if status > 128 else status)
+        cause = cause or self._limit or "exit"
         how = f"was ended by {cause}" if cause != "exit" else "exited"
         message = f"The test process {how}"
         message += f" with status {status}" if cause == "exit" and not self._reported else ""

@@ -36,7 +36,8 @@ class PrivateRegistry:
     def publish(self, name, version, **fields):
         """A package that exports its version. Like GitHub's, its archive has a path of its own."""
         manifest = {"name": name, "version": version, **fields}
-        files = {"package.json": json.dumps(manifest), "index.js": f"module.exports = '{version}'"}
+        program = f"#!/usr/bin/env node\nmodule.exports = '{version}'"
+        files = {"package.json": json.dumps(manifest), "index.js": program}
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w:gz") as archive:
             for path, text in files.items():

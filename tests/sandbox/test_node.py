@@ -149,6 +149,16 @@ def test_a_test_that_only_the_counters_upset_does_not_change_the_verdict(check):
     assert "failed under coverage" in report.warnings[-1]
 
 
+def test_vitests_type_tests_run(check):
+    types = 'import { expectTypeOf, test } from "vitest";\ntest("type", () => expectTypeOf(1).toBeNumber());'
+    report = check({
+        "package.json": '{"scripts": {"test": "vitest --typecheck"}}',
+        "tsconfig.json": '{"compilerOptions": {"module": "preserve", "skipLibCheck": true}}',
+        "a.test-d.ts": types + '\ntest("wrong", () => expectTypeOf(1).toBeString());',
+    }, lint=False, coverage=False)  # fmt: skip
+    assert outcomes(report) == {"type": "passed", "wrong": "failed"}, report.tests
+
+
 async def test_the_shell_has_the_tools_and_returns_what_changed(sandbox):
     async with sandbox.shell({"a.ts": "export const a: number = 1"}) as shell:
         result = await shell.run("npx tsc a.ts && oxlint --version && vitest --version")

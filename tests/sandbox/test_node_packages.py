@@ -22,10 +22,10 @@ test("built", () => assert.equal(require("fs").readFileSync("node_modules/@acme/
 MIRROR = "https://mirror.example/api/npm/@acme/a/-/a-1.0.0.tgz"
 LOCKS = {
     "package-lock.json": '{"lockfileVersion": 3, "packages": {"": {"dependencies": {"@acme/a": "^1"}},'
-    f'"node_modules/@acme/a": {{"version": "1.0.0", "resolved": "{MIRROR}", "integrity": "HASH"}}}}}}',
+    f'"node_modules/@acme/a": {{"version": "1.0.0", "resolved": "{MIRROR}", "integrity": "HASH", "bin": {{"acme": "index.js"}}}}}}}}',
     "pnpm-lock.yaml": "lockfileVersion: '9.0'\nsettings: {autoInstallPeers: true}\nimporters:\n  .:\n"
     "    dependencies:\n      '@acme/a': {specifier: ^1, version: 1.0.0}\npackages:\n"
-    "  '@acme/a@1.0.0':\n    resolution: {integrity: HASH}\nsnapshots:\n  '@acme/a@1.0.0': {}\n",
+    "  '@acme/a@1.0.0':\n    resolution: {integrity: HASH}\n    hasBin: true\nsnapshots:\n  '@acme/a@1.0.0': {}\n",
     "yarn.lock": f'# yarn lockfile v1\n\n"@acme/a@^1":\n  version "1.0.0"\n  resolved "{MIRROR}"\n'
     "  integrity HASH\n",
 }
@@ -50,12 +50,14 @@ def registry(tmp_path, monkeypatch):
 @pytest.mark.parametrize("lock", LOCKS)
 async def test_a_lock_is_honoured_and_install_scripts_have_no_network(sandbox, registry, lock):
     scripts = {"install": "ls /sys/class/net > saw", "postinstall": "echo no browser; false"}
-    integrity = registry.publish("@acme/a", "1.0.0", scripts=scripts)
+    integrity = registry.publish("@acme/a", "1.0.0", scripts=scripts, bin={"acme": "index.js"})
     registry.publish("@acme/a", "1.1.0")
-    manifest = {"dependencies": {"@acme/a": "^1"}, "scripts": {"preinstall": "false"}}
+    own = {"preinstall": "false", "test": "acme && node --test"}
+    manifest = {"dependencies": {"@acme/a": "^1"}, "scripts": own}
     files = {"package.json": json.dumps(manifest), lock: LOCKS[lock].replace("HASH", integrity)}
     report = await sandbox.check(files | {"a.test.js": TEST}, CheckOptions(lint=False))
     assert (report.counts.passed, report.packages) == (2, ("@acme/a@1.0.0",)), report.tests
+    assert not report.counts.failed, report.tests
     assert ["@acme/a failed" in text and "no browser" in text for text in report.warnings] == [True]
 
 
@@ -102,12 +104,14 @@ def test_an_install_sees_no_code_no_script_and_no_token():
     files = {
         "package.json": b'\xef\xbb\xbf{"scripts": {"install": "x"},\r\n"dependencies": {"a": "1"}}',
         ".npmrc": b"legacy-peer-deps=true\n//host/:_authToken=x\nscript-shell=./mine\n",
+        ".yarnrc.yml": b"yarnPath: mine.cjs\ncatalog:\n  a: 1\n\n  b: 2\nnpmAuthToken: x\n",
         ".pnpmfile.cjs": b"",
         "index.js": b"",
     }
     assert manifests.for_install(files, {"a": "2", "b": "2"}) == {
         "package.json": b'{"dependencies": {"a": "1"}, "devDependencies": {"b": "2"}}',
         ".npmrc": b"legacy-peer-deps=true",
+        ".yarnrc.yml": b"catalog:\n  a: 1\n\n  b: 2",
     }
 
 

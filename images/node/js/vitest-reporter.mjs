@@ -18,6 +18,10 @@ export default class Reporter {
         config.setupFiles = [SETUP, ...config.setupFiles];
       }
       if (plan.contexts) Object.assign(config, { fileParallelism: false, maxWorkers: 1, minWorkers: 1 });
+      if (["tsc", "vue-tsc"].includes(config.typecheck?.checker) && !config.typecheck.build) {
+        process.env.GREENSAND_CHECKER = config.typecheck.checker;
+        config.typecheck.checker = "/opt/greensand/lib/greensand_runner/node/js/checker.sh";
+      }
       if (plan.strict) {
         config.allowOnly = config.dangerouslyIgnoreUnhandledErrors = false;
         config.snapshotOptions.updateSnapshot = "none";

@@ -11,7 +11,7 @@ from greensand.sandbox.text import readable
 
 _FIELDS = re.compile(
     r"name|version|private|\w*[dD]ependencies\w*|overrides|resolutions|workspaces|pnpm"
-    r"|packageManager"
+    r"|packageManager|bin"
 )
 _LOCAL = re.compile(rb'"(workspaces"|(file|link|portal|workspace):)')
 _BESIDE = re.compile(r"pnpm-workspace\.yaml|(.*/)?patches/.*\.patch")
@@ -19,6 +19,10 @@ _BESIDE = re.compile(r"pnpm-workspace\.yaml|(.*/)?patches/.*\.patch")
 _OPTIONS = re.compile(
     r"^[ \t]*(?:[\w-]*(?:peer|hoist|workspace)[\w-]*(?:\[\])?|force|node-linker|resolution-mode"
     r"|install-strategy|install-links)[ \t]*=.*",
+    re.MULTILINE,
+)
+_YARN_OPTIONS = re.compile(
+    r"^(?:compressionLevel|packageExtensions|catalogs?|nmHoistingLimits):.*(?:\n(?![^\s#]).*)*",
     re.MULTILINE,
 )
 _ELSEWHERE = re.compile(r"(https?|git|git\+\w+|github|gitlab|bitbucket):|git@|\w[\w.-]*/[\w.-]+")
@@ -66,8 +70,9 @@ def for_install(files: Mapping[str, bytes], added: Mapping[str, str]) -> dict[st
                 found[path] = _bare(read(files, path))
             except ProjectError:  # A fixture, perhaps. If it is a member, the installer says so.
                 found[path] = content
-    if options := _OPTIONS.findall(readable(files.get(".npmrc", b""))):
-        found[".npmrc"] = "\n".join(options).encode()
+    for path, kept in ((".npmrc", _OPTIONS), (".yarnrc.yml", _YARN_OPTIONS)):
+        if options := kept.findall(readable(files.get(path, b""))):
+            found[path] = "\n".join(options).encode()
     return found
 
 
