@@ -240,7 +240,7 @@ async def test_engineers_with_tools_keep_up_their_own_tests_and_the_readme(tmp_p
         "engineer/write": [
             calls(*edits, shell("rm tests/test_own.py"), write("tests/test_mine.py", ""), CHECK)
         ],
-        "qa/r1_to_r2$": [calls(write("tests/acceptance/test_half.py", LIMIT))],
+        "qa/r1_to_r2$": [calls(write("tests/acceptance/test_half.py", LIMIT), CHECK)],
     }
     team = ToolTeam(turns, base=TO_HALF)
     result = await updated(team, folder, HALF, sandbox)
@@ -251,6 +251,7 @@ async def test_engineers_with_tools_keep_up_their_own_tests_and_the_readme(tmp_p
     ]
     assert (after["README.md"], "1 + 1" in after["tests/test_mine.py"]) == ("To 50\n", True)
     assert GOOD.strip() in team.prompts("engineer/write")[0]
+    assert (len(team.prompts("engineer/")), len(team.prompts("qa/"))) == (2, 1)
 
 
 async def test_a_build_of_the_first_release_is_updated_from_its_journal(tmp_path, fake):

@@ -130,7 +130,16 @@ class Tools(Text):
         try:
             async with AsyncExitStack() as stack:
                 toolbox = Toolbox(context, place, stack)
-                thread = Thread(name, step, context.model, opening, work, self.logbook, toolbox)
+                thread = Thread(
+                    name,
+                    step,
+                    context.model,
+                    opening,
+                    work,
+                    self.logbook,
+                    toolbox,
+                    bool(plan.requirements.revision),
+                )
                 await thread.run(afresh=stuck or step.endswith(_ANEW))
         except ModelChanged as change:
             return self.choose(replace(context, model=change.model))

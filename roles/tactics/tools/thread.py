@@ -51,6 +51,8 @@ class Thread:
     """The step's work, told in full to a conversation that is new."""
     logbook: Logbook
     toolbox: Toolbox
+    ends_on_pass: bool = False
+    """A check that passes at the end of a turn ends the step, which saves the closing turn."""
 
     def __post_init__(self) -> None:
         self._conversation, self._after = self.model.converse(self.opening, TOOLS), ""
@@ -64,7 +66,11 @@ class Thread:
             key = f"{self.step}/turn-{number}"
             turn = await self._reply(key if number > 1 else self.step)
             if turn.calls or turn.cut_off:
-                news = _fingerprint(await self._answer(key, turn))
+                results = await self._answer(key, turn)
+                is_done = results[-1].tool == "check" and not any(r.failed for r in results)
+                if is_done and self.ends_on_pass and not turn.cut_off:
+                    return
+                news = _fingerprint(results)
                 idle = idle + 1 if news in seen else 0
                 seen.add(news)
             elif not await self._object(key, turn, may=sent_back < _SENT_BACK):
