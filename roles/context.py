@@ -37,6 +37,8 @@ class Context:
     leave: Leave = field(default_factory=Leave)
     existing: Mapping[str, str] = field(default_factory=dict)
     """The text files of the project being changed, without secrets."""
+    as_written: Collection[str] = ()
+    """Those that are the team's own work."""
     edited: Collection[str] = ()
     """Those that a person has changed since the team wrote them."""
     earlier_spec: str = ""

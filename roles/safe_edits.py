@@ -24,7 +24,8 @@ def check_change(context: Context, path: str, old: str, new: str, whole: bool) -
         _check_encoding(path, new, encoding)
     if not (whole and old) or (is_code and not context.language.syntax.parses(new)):
         return
-    theirs = path in context.existing or path in context.state.source.edited
+    found = path in context.existing and path not in context.as_written
+    theirs = found or path in context.state.source.edited
     lost = _code(context, path, old, new, theirs) if is_code else _lines(old, new)
     if (is_code or theirs) and (first := next(lost, None)):
         raise Unusable(

@@ -36,18 +36,22 @@ class Revised(Existing):
         return re.sub(r"/acceptance$", "", next(folders, "")) or super().test_folder
 
     @cached_property
-    def _as_written(self) -> set[str]:
+    def as_written(self) -> frozenset[str]:
         written = self.record.written.items()
-        return {p for p, known in written if p in self.texts and digest(self.texts[p]) == known}
+        return frozenset(
+            p
+            for p, known in written
+            if p in self.texts and digest(self.texts[p]) == known and self.record.built
+        )
 
     @cached_property
     def edited(self) -> frozenset[str]:
-        ours = {*self._as_written, *self.superseded, PATH}
+        ours = {*self.as_written, *self.superseded, PATH}
         return frozenset(self.texts.keys() - ours if self.record.built else ())
 
     @cached_property
     def own_tests(self) -> frozenset[str]:
-        ours = self._as_written.difference(self.record.supplied)
+        ours = self.as_written.difference(self.record.supplied)
         return frozenset(filter(self.language.paths.is_test, ours))
 
     @cached_property
@@ -57,19 +61,18 @@ class Revised(Existing):
         return frozenset({*self.record.tests, *self.record.documents, *examples, *attached})
 
     def judged(self, written: Mapping[str, str]) -> Mapping[str, str]:
-        return {path: self.texts[path] for path in sorted(self._as_written)} | dict(written)
+        return {path: self.texts[path] for path in sorted(self.as_written)} | dict(written)
 
     def changed_lines(self, source: Mapping[str, str]) -> dict[str, tuple[int, ...]] | None:
         """All of the team's own files count, so that dead code shows. A person's lines do not."""
         changed = super().changed_lines(source) or {}
         return changed | {
             path: tuple(range(1, source[path].count("\n") + 2))
-            for path in changed.keys() & self._as_written
-            if self.record.built
+            for path in changed.keys() & self.as_written
         }
 
     def source(self, written: Mapping[str, str], removed: Collection[str]) -> Mapping[str, str]:
-        derived = self.superseded | self._as_written.intersection(self.record.supplied)
+        derived = self.superseded | self.as_written.intersection(self.record.supplied)
         kept = self.texts.keys() - derived - set(removed)
         return {path: self.texts[path] for path in sorted(kept)} | dict(written)
 

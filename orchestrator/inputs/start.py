@@ -64,6 +64,11 @@ class Start:
         return self.claims
 
     @cached_property
+    def as_written(self) -> frozenset[str]:
+        """The files that are as the team left them."""
+        return frozenset()
+
+    @cached_property
     def edited(self) -> frozenset[str]:
         """What a person has added or changed since the team last worked on it."""
         return frozenset()

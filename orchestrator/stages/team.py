@@ -54,6 +54,7 @@ class Team:
             protected=self._project.protected() - set(own.tests.files),
             base_options=self._settings.base_options,
             existing={} if is_blind else start.texts,
+            as_written=start.as_written,
             edited=start.edited,
             earlier_spec=start.earlier_spec,
             examining=start.is_examined,

@@ -101,7 +101,7 @@ async def test_a_changed_criterion_gets_new_tests_and_the_rest_stays(shop, sandb
 
 async def test_a_removed_feature_must_go_and_its_ids_are_not_used_again(shop, sandbox):
     hidden = change(DISCOUNT.strip(), DISCOUNT.replace("discount", "_off") + "discount = _off")
-    gone = change(DISCOUNT.replace("discount", "_off") + "discount = _off", "")
+    gone = block(TOTAL) + "DONE"  # The team may drop its own helpers without quoting them.
     team = script(NO_DISCOUNT | {"engineer/write": hidden, "engineer/fix": gone})
     spec = SPEC.partition("`discount")[0]
     result = await updated(team, shop, spec, sandbox, kind="whole")
