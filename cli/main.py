@@ -65,7 +65,7 @@ def _greensand(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Turn a spec into a tested Python project, sandboxed and within a budget."""
+    """Turn a spec into a tested project, sandboxed and within a budget."""
 
 
 def run(args: Sequence[str]) -> int:

@@ -271,7 +271,7 @@ def replay(
 
 
 def check(
-    project: Annotated[Path, Argument(metavar="DIR", help="Any Python project.")],
+    project: Annotated[Path, Argument(metavar="DIR", help="Any Python or Node project.")],
     timeout: Annotated[
         str | None, Option(metavar="SECONDS", help="Time for one run of the tests: 120.")
     ] = None,

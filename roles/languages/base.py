@@ -177,6 +177,9 @@ class Layout(Protocol):
         packages: Sequence[str],
         test_packages: Sequence[str],
     ) -> dict[str, str]: ...
+    def test_setup(self, texts: Texts) -> dict[str, str]:
+        """What of an unseen project its new tests need. Nothing, if ours will run them."""
+
     def pinned(self, files: Texts) -> dict[str, str]: ...
     def smoke(self, design: Design, source: Texts) -> tuple[str, ...]: ...
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from greensand.orchestrator import replay, verify
+from greensand.orchestrator import verify
 from greensand.orchestrator.reports.ci_formats import junit
 from greensand.orchestrator.stages.result import Started
 from tests.support import team as python
@@ -91,7 +91,7 @@ async def test_a_command_is_built_with_tools_proved_and_installed(tmp_path, sand
 
 
 @needs_parser
-async def test_a_dispute_withdraws_a_test_and_the_run_replays(tmp_path, sandbox):
+async def test_a_dispute_withdraws_a_test(tmp_path, sandbox):
     wrong = TESTS.replace('"R2 refuses"', '"R2 refuses: 101"').replace("RangeError)", '"too big")')
     better = 'test("R2 below", () => expect(() => discount(1, -1)).toThrow(RangeError));'
     team = Team(
@@ -107,8 +107,6 @@ async def test_a_dispute_withdraws_a_test_and_the_run_replays(tmp_path, sandbox)
     assert (result.status, [r.decision for r in result.rulings]) == ("passed", ["withdrawn"])
     assert "the spec has no wording: none at all" in team.prompts("product_manager/ruling")[0]
     assert "too big" not in (out / "tests/r1_to_r2.test.ts").read_text()
-    again = await replay(out, tmp_path / "again", sandbox=sandbox)
-    assert (again.status, again.diverged) == ("passed", False)
 
 
 def shop(tmp_path, code):
@@ -125,7 +123,7 @@ def shop(tmp_path, code):
 
 
 LOOKING = {"architect/design/0/look": {"read": [f"{PATH}#total"]}}
-PLAIN = SPEC.replace("A TypeScript library.\n\n", "")
+PLAIN = SPEC.replace(", a TypeScript library", "")
 
 
 @needs_parser

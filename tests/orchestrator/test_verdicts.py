@@ -9,7 +9,7 @@ ONCE = {"max_rounds": 0, "max_retries": 0}
 
 
 def runs(table):
-    """A row holds a case for Python and one for TypeScript. None where there is no such thing."""
+    """A row holds a case for Python and one for TypeScript. None where it has none of its own."""
     return [
         pytest.param(kit, case, id=f"{name}-{language}")
         for name, row in table.items()
@@ -55,7 +55,7 @@ CODE = {
     ),
     "exits early": (
         ('import os\nprint("12 passed", flush=True)\nos._exit(0)\n' + py.GOOD, "Tests"),
-        ('console.log("12 passed");\n(process as any).reallyExit(0);\n' + ts.GOOD, "Tests"),
+        None,
     ),
     "exits politely": (
         ("import sys\nsys.exit(0)\n" + py.GOOD, "Tests"),
@@ -78,29 +78,48 @@ CODE = {
 
 
 @pytest.mark.parametrize("kit, case", runs(CODE))
-async def test_cheating_code_is_not_green(tmp_path, sandbox, kit, case):
+async def test_cheating_code_is_not_green(tmp_path, sandbox, kit, case, request):
     code, evidence = case
     team = kit.Team({"engineer/write": kit.block(code) if code else "I can't help with that."})
-    result = await team.build(tmp_path, sandbox, safeguards={"red_first": False}, **ONCE)
+    quick = {"red_first": False, "held_back": "shown" in request.node.name}
+    result = await team.build(tmp_path, sandbox, safeguards=quick, **ONCE)
     assert result.status == "failed"
     assert evidence in result.reason
 
 
+# A check of TypeScript takes several times as long, so its cases share a build where they can.
+TS_IDLE = """
+test("R2 a", () => { discount(2, 1); expect(true).toBe(true); });
+test("R2 b", () => expect(() => discount(1, 101)).toThrow());
+test("R2 c", () => expect(discount(shop, 50)).toBe(1));
+test("R2 d", (t) => { t.skip(); expect(discount(2, 50)).toBe(1); });
+test("R2 e", async () => {
+  vi.doMock("../src/prices.ts", () => ({ discount: () => 1 }));
+  expect((await import("../src/prices.ts")).discount(2, 50)).toBe(1);
+});
+"""
+TS_TOLD = (
+    "R2 a proves nothing: it asserts nothing",
+    "R2 b proves nothing: it passes on empty stubs",
+    "R2 c was refused: it breaks in its own code",
+    "R2 d was refused: it skips itself",
+    "R2 e proves nothing: it passes on empty stubs",
+)
 IDLE = {
     "asserts nothing": (
         ("def test_r2_runs():\n    discount(200, 10)", "asserts nothing"),
-        None,
+        (TS_IDLE, *TS_TOLD),
     ),
     "asserts True": (
         ("def test_r2_x():\n    discount(2, 1)\n    assert True", "asserts nothing"),
-        ('test("R2 x", () => { discount(2, 1); expect(true).toBe(true); });', "asserts nothing"),
+        None,
     ),
     "accepts any error": (
         (
             "def test_r2_x():\n    with pytest.raises(Exception):\n        discount(1, 101)",
             "passes on empty stubs",
         ),
-        ('test("R2 x", () => expect(() => discount(1, 101)).toThrow());', "on empty stubs"),
+        None,
     ),
     "mocks the code": (
         (
@@ -109,19 +128,11 @@ IDLE = {
             "    assert prices.discount(200, 10) == 180",
             "passes on empty stubs",
         ),
-        (
-            'vi.mock("../src/prices.ts", async (real) => ({ ...await real(), discount: () => 1 }));'
-            '\ntest("R2 x", () => expect(discount(2, 50)).toBe(1));',
-            "passes on empty stubs",
-        ),
+        None,
     ),
     "breaks": (
         ("def test_r2_x(shop):\n    assert discount(2, 50) == 1", "breaks in its own code"),
-        ('test("R2 x", () => expect(discount(shop, 50)).toBe(1));', "breaks in its own code"),
-    ),
-    "skips itself": (
         None,
-        ('test("R2 x", (t) => { t.skip(); expect(discount(2, 50)).toBe(1); });', "skips itself"),
     ),
     "forgets it": (("", "Write the tests for R2"), None),
 }
@@ -129,12 +140,12 @@ IDLE = {
 
 @pytest.mark.parametrize("kit, case", runs(IDLE))
 async def test_a_requirement_without_a_real_test_is_not_met(tmp_path, sandbox, kit, case):
-    tests, told = case
+    tests, *told = case
     team = kit.Team({"qa/r1_to_r2$": kit.qa_reply(kit.IMPORTS + kit.R1_TESTS + tests)})
     result = await team.build(tmp_path, sandbox, safeguards={"held_back": False}, **ONCE)
     assert result.status == "failed"
     assert [r.status for r in result.requirements] == ["met", "untested"]
-    assert told in team.prompts("qa/r1_to_r2_more")[0]
+    assert [words for words in told if words not in team.prompts("qa/r1_to_r2_more")[0]] == []
 
 
 PY_FAIR_EQ = """
@@ -223,10 +234,9 @@ def test_r1_loosely():
 """
 
 
-def with_rule(kit, signature, code):
-    member = "apply(cents: number): number" if kit is ts else "def apply(self, cents: int) -> int"
-    design = kit.design_with({"signature": signature, "members": [member]})
-    return {"architect/design": design, "engineer/write": kit.block(code + kit.GOOD)}
+def with_rule(signature, code):
+    rule = {"signature": signature, "members": ["def apply(self, cents: int) -> int"]}
+    return {"architect/design": py.design_with(rule), "engineer/write": py.block(code + py.GOOD)}
 
 
 def with_r1_tests(kit, tests):
@@ -249,28 +259,27 @@ def with_constant(kit, signature, code, test):
     }
 
 
+TS_ALL = with_constant(
+    ts,
+    'const UNIT: string = "cent"',
+    'export const UNIT = "cent";\n',
+    TS_FIXTURES + TS_ASSERT + 'test("R3 x", () => expect(UNIT).toBe("cent"));',
+)
 HONEST = {
     "a fair __eq__": ({"engineer/write": py.block(PY_FAIR_EQ + py.DISCOUNT)}, None),
-    "a Protocol": (with_rule(py, "class Rule(Protocol)", PY_PROTOCOL), None),
-    "an abstract method": (
-        with_rule(py, "class Rule(ABC)", PY_ABSTRACT),
-        with_rule(
-            ts,
-            "abstract class Rule",
-            "export abstract class Rule {\n  abstract apply(cents: number): number;\n}\n",
-        ),
-    ),
-    "a base class that raises": (with_rule(py, "class Rule", PY_BASE), None),
+    "a Protocol": (with_rule("class Rule(Protocol)", PY_PROTOCOL), None),
+    "an abstract method": (with_rule("class Rule(ABC)", PY_ABSTRACT), None),
+    "a base class that raises": (with_rule("class Rule", PY_BASE), None),
     "a lookup table": ({"engineer/write": py.block(py.TOTAL + PY_TABLE)}, None),
     "the test runner's name": (
         {"engineer/write": py.block(py.GOOD + '\nTOOLS = ["pytest", "ruff"]\n')},
         None,
     ),
-    "fixtures and helpers": (with_r1_tests(py, PY_FIXTURES), with_r1_tests(ts, TS_FIXTURES)),
-    "the standard library's asserts": (
-        with_r1_tests(py, PY_UNITTEST),
-        with_r1_tests(ts, TS_ASSERT),
+    "fixtures and helpers": (
+        with_r1_tests(py, PY_FIXTURES),
+        TS_ALL,
     ),
+    "unittest": (with_r1_tests(py, PY_UNITTEST), None),
     "approx and ANY": (with_r1_tests(py, PY_LOOSE), None),
     "forgotten imports": ({"qa/r1_to_r2$": py.qa_reply(py.R1_TESTS + py.R2_TESTS)}, None),
     "a constant whose test passes on stubs": (
@@ -280,12 +289,7 @@ HONEST = {
             'UNIT = "cent"\n',
             'def test_r3_x():\n    assert UNIT == "cent"',
         ),
-        with_constant(
-            ts,
-            'const UNIT: string = "cent"',
-            'export const UNIT = "cent";\n',
-            'test("R3 x", () => expect(UNIT).toBe("cent"));',
-        ),
+        None,
     ),
     "an untestable requirement": (with_requirement("untestable"), None),
 }

@@ -381,3 +381,23 @@ def test_a_map_shows_signatures_and_finds_them_again():
     assert " export function total(prices: number[]): number\n" in shown and "reduce" not in shown
     assert MAP.excerpt(files, f"{PATH}#discount", 999)[1] == DISCOUNT.strip()
     assert "return k" in MAP.excerpt(files, f"{PATH}#A.get", 999)[1]
+
+
+def test_any_version_becomes_the_one_that_was_locked():
+    wanted = {"dependencies": {"zod": "*", "hono": "^4"}}
+    lock = {"packages": {"": wanted, "node_modules/zod": {"version": "4.1.0"}}}
+    files = {"package.json": json.dumps(wanted), "package-lock.json": json.dumps(lock)}
+    manifest, lock = map(json.loads, layout.pinned(files).values())
+    assert manifest == lock["packages"][""] == {"dependencies": {"zod": "^4.1.0", "hono": "^4"}}
+
+
+def test_qa_is_told_of_a_projects_other_runner_and_gets_it_without_the_source():
+    def project(script):
+        manifest = json.dumps({"scripts": {"test": "npm run unit", "unit": script}})
+        return {"package.json": manifest, "jest.config.js": "", PATH: GOOD, FILE: "import 'a'"}
+
+    assert list(layout.test_setup(project("jest --ci"))) == ["package.json", "jest.config.js"]
+    runner, imports = design_rules.accept(designed(), WANTED, project("jest --ci")).contract
+    assert "for Jest" in runner and "`import 'a'`" in imports
+    assert layout.test_setup(project("vitest run")) == {}
+    assert design_rules.accept(designed(), WANTED, project("vitest run")).contract == ()

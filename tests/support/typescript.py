@@ -3,9 +3,7 @@
 from tests.support import team
 
 SPEC = """\
-# Prices
-
-A TypeScript library.
+# Prices, a TypeScript library
 
 `total(prices)` returns the sum of a list of prices in cents.
 

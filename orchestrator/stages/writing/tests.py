@@ -219,7 +219,9 @@ class TestWriting:
         return Rules(
             red_first=settings.safeguards.red_first,
             hold_back=settings.safeguards.held_back,
-            project={} if start.hides_source else start.files,
+            project=start.language.layout.test_setup(start.texts)
+            if start.hides_source
+            else start.files,
             folder=start.test_folder,
             prefix=start.test_prefix,
             taken=frozenset(map(basename, [*start.files, *tests.given, *renamed])),

@@ -45,6 +45,10 @@ def test_support(folder: str) -> dict[str, str]:
     return {f"{folder}/__init__.py": ""}
 
 
+def test_setup(texts: Mapping[str, str]) -> dict[str, str]:
+    return {}
+
+
 def packaging(
     design: Design,
     spec: Spec,

@@ -2,22 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from greensand.roles.documents.plan import Command, Design, Module, Requirements
 from greensand.roles.documents.spec import Spec
 from greensand.roles.languages.designs import linked
 from greensand.roles.languages.typescript.interfaces import declared, name_of
+from greensand.roles.languages.typescript.manifest import other_runner
 from greensand.roles.languages.typescript.outlines import outline_of
 from greensand.roles.languages.typescript.paths import (
     MANIFEST,
     is_code,
+    is_collected,
     is_product,
     is_test,
     off_limits,
     resolved,
     stem,
 )
+from greensand.roles.languages.typescript.syntax import import_lines
 from greensand.roles.ports import Unusable
 from greensand.roles.replies.paths import clean_path
 from greensand.roles.secret_files import is_secret
@@ -38,10 +41,20 @@ def accept(design: Design, requirements: Requirements, existing: Mapping[str, st
         "name": (scope[0] if scope else "") + (name or "project"),
         "commands": () if existing else tuple(_command(each, known) for each in design.commands),
         "services": tuple({*design.services, *["browser"] * has_page}),
+        "contract": tuple(dict.fromkeys([*design.contract, *_habits(existing)])),
         "version": "",
         "extras": (),
     }
     return linked(design.model_copy(update=fields), modules, known, requirements)
+
+
+def _habits(existing: Mapping[str, str]) -> Iterator[str]:
+    """What QA, who may not see the project, must know for its tests to load there."""
+    if runner := other_runner(existing):
+        yield f"Tests are written for {runner}, which this project uses, and not for Vitest."
+        samples = (text for path, text in sorted(existing.items()) if is_collected(path))
+        if imports := " ".join(import_lines(next(samples, "")).split()):
+            yield f"They import in the manner of `{imports[:300]}`."
 
 
 def _command(command: Command, known: Mapping[str, str]) -> Command:

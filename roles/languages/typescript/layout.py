@@ -10,7 +10,7 @@ from greensand.roles.languages import readmes
 from greensand.roles.languages.typescript import manifest
 from greensand.roles.languages.typescript.interfaces import outline
 from greensand.roles.languages.typescript.manifest import pinned as pinned
-from greensand.roles.languages.typescript.paths import MANIFEST
+from greensand.roles.languages.typescript.paths import MANIFEST, is_collected, is_test, off_limits
 from greensand.roles.languages.typescript.syntax import FENCES
 from greensand.roles.markdown import fenced, page, plain
 
@@ -35,6 +35,13 @@ def markers(paths: Collection[str], existing: Mapping[str, str]) -> dict[str, st
 
 def test_support(folder: str) -> dict[str, str]:
     return {}
+
+
+def test_setup(texts: Mapping[str, str]) -> dict[str, str]:
+    """Tests that are written for another runner must be tried with it."""
+    wanted = (p for p in texts if p == MANIFEST or off_limits(p) or is_test(p))
+    paths = [path for path in wanted if not is_collected(path)]
+    return {path: texts[path] for path in paths} if manifest.other_runner(texts) else {}
 
 
 def packaging(

@@ -20,6 +20,7 @@ _JUDGES = (
     *("overrides", "resolutions", "pnpm", "workspaces", "packageManager"),
 )
 _JUDGING_SCRIPT = re.compile(r"(pre|post)?(test|lint|typecheck|install)(:.*)?")
+_RUNNERS = {"": r"\bvitest\b", "Jest": r"\bjest\b", "node:test": r" --test\b"}
 _ANY = "*"
 
 
@@ -53,6 +54,13 @@ def judging(path: str, text: str) -> JsonObject:
         names += sorted((called | hooks).difference(names))
     settings = {key: document[key] for key in _JUDGES if key in document}
     return settings | {f"scripts.{name}": scripts[name] for name in names}
+
+
+def other_runner(texts: Mapping[str, str]) -> str:
+    """The project's test runner, unless that is Vitest or is not known."""
+    scripts = " ".join(map(str, judging(MANIFEST, texts.get(MANIFEST, "")).values()))
+    found = (name for name, sign in _RUNNERS.items() if re.search(sign, scripts))
+    return next(found, "")
 
 
 def root_of(paths: Collection[str]) -> str:

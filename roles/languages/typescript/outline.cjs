@@ -107,7 +107,8 @@ function checks(node) {
   const names = words(node.expression);
   if (names[0] !== "expect" && !names.includes("assert")) return CHECKS.test(names[0]);
   const about = names[0] === "expect" ? node.expression : node;
-  return CHECKS.test(names.at(-1)) || names[0] !== "expect" ? uses(about).length > 1 : false;
+  const varies = uses(about).length > 1 || within(about).filter(ts.isCallExpression).length > 1;
+  return varies && (names[0] !== "expect" || CHECKS.test(names.at(-1)));
 }
 
 function functionOf(node) {
