@@ -67,7 +67,7 @@ def plain_container(engine, folder):
 def passed(output):
     """How many tests passed, by the last lines of Vitest, Jest or node:test."""
     output = re.sub(r"\x1b\[[\d;]*m", "", output)
-    found = re.findall(r"^(?:\s*Tests:?\s.*?\b(\d+) passed|[#ℹ] pass (\d+))", output, re.MULTILINE)
+    found = re.findall(r"(?:\bTests:?\s.*?\b(\d+) passed|^[#ℹ] pass (\d+))", output, re.MULTILINE)
     return sum(int(one or other) for one, other in found)
 
 
