@@ -19,6 +19,7 @@ from tests.support.team import (
     SPEC,
     TOTAL,
     Team,
+    block,
     qa_reply,
     ruling,
 )
