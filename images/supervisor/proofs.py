@@ -163,11 +163,21 @@ class _Search:
                 values[self._function(test)] += 1
                 tests += [test] if values[self._function(test)] <= _VALUES else []
             failed: set[str] = set()
-            with contextlib.closing(self._trials.failures(self.trial(tests, change))) as failures:
-                for result in failures:
-                    failed.update([result["id"]] if result.get("id") in tests else tests)
-                    if self._count(failed) > most:
-                        break
+            while self._count(failed) <= most < self._count([*failed, *tests]):
+                # The fewest that settle it if they pass, and more the more have failed.
+                sizes = range(max(1, len(failed)), len(tests))
+                enough = (n for n in sizes if self._count([*failed, *tests[n:]]) <= most)
+                size = next(enough, len(tests))
+                some, tests = tests[:size], tests[size:]
+                with contextlib.closing(
+                    self._trials.failures(self.trial(some, change))
+                ) as failures:
+                    for result in failures:
+                        failed.update(
+                            [result["id"]] if result.get("id") in some else [*some, *tests]
+                        )
+                        if self._count(failed) > most:
+                            break
             self._sweeping[change] = self._count(failed) > most
         return self._sweeping.get(change, False)
 

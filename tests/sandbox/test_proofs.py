@@ -92,3 +92,13 @@ async def test_a_hint_is_tried_first_and_proves_nothing_by_itself(sandbox):
     assert await planted("assert area(1) == 9", "") == ("caught", 3)
     assert await planted("assert area(1) == 9", "    side = a - 2") == ("caught", 2)
     assert await planted("area(1)", "    side = a - 2") == ("unnoticed", 2)
+
+
+@pytest.mark.parametrize(("failing", "outcome"), [(5, "caught"), (6, "sweeping")])
+async def test_most_means_over_half_wherever_the_failures_stand(sandbox, failing, outcome):
+    checks = ["assert shared() > 0"] * (10 - failing) + ["assert shared() == 7"] * failing
+    fault = {"path": "lib.py", "old": "return 7", "new": "return 8"}
+    found = await outcomes(
+        sandbox, {f"n{n}": c for n, c in enumerate(checks)}, fault=fault, free=[]
+    )
+    assert found["n9"] == outcome

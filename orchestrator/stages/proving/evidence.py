@@ -1,13 +1,16 @@
 """Gathers evidence for the criteria that lack it, the cheapest kind first."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.participants import note
 from greensand.orchestrator.stages.proving.ledger import Ledger
+from greensand.orchestrator.stages.proving.shares import shares
 from greensand.orchestrator.stages.team import Team
 from greensand.roles import inspector, qa
+from greensand.roles.context import together
 from greensand.roles.documents.plan import Criterion
 from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, Inspected
 from greensand.roles.ports import NoUsableReply
@@ -16,6 +19,8 @@ from greensand.sandbox.options import Aim
 from greensand.sandbox.results import CheckReport
 
 _BATCH = 30  # criteria in one call
+_SLOW = 10  # seconds for all tests. Each container that shares the search runs them twice first.
+_MOST_JOBS = 4
 _REMARKS = {
     "crashed": "your last one gave no answer to compare: a crash, None, or a missing file or key",
     "sweeping": "your last one broke most criteria",
@@ -49,12 +54,13 @@ async def plant(checker: Checker, report: CheckReport) -> None:
             )
         aims.append(aim)
     if any(aim.free or aim.fault for aim in aims):
-        found = await checker.plant(tuple(aims))
-        for warning in [*found.warnings, *filter(None, [found.incomplete])]:
+        seconds = sum(test.seconds for test in report.tests)
+        jobs = min(checker.settings.sandbox.jobs or os.cpu_count() or 1, _MOST_JOBS)
+        found = await together(map(checker.plant, shares(aims, jobs if seconds > _SLOW else 1)))
+        for warning in (text for it in found for text in (*it.warnings, it.incomplete) if text):
             note(checker.pool, warning)
-        planted = FaultsPlanted(
-            version=version, searches=tuple(searches), plantings=found.plantings
-        )
+        plantings = tuple(planting for it in found for planting in it.plantings)
+        planted = FaultsPlanted(version=version, searches=tuple(searches), plantings=plantings)
         step = f"qa/plant/{state.proofs.steps[FaultsPlanted] + 1}"
         checker.pool.publish(qa.PARTICIPANT, step, planted)
 
