@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from greensand.orchestrator.inputs.settings_sources import (
@@ -41,6 +41,7 @@ def _role(name: str) -> str:
 
 
 RoleName = Annotated[str, AfterValidator(_role)]
+_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Percent = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -48,18 +49,13 @@ class Gates(Section):
     """What must hold for a run to pass."""
 
     tests: bool = True
-    lint: Literal["defects", "all", "off"] = "defects"
+    lint: Annotated[Literal["defects", "all", "off"], _ANY_CASE] = "defects"
     coverage: Percent | None = None
     """None means 80 in `build`, and no gate in `check`."""
     mutation: Percent | None = None
     """The share of planted faults that the tests must catch. None only reports it."""
     proved: Percent = 80
     """The share of criteria that must be proved. The rest must be inspected."""
-
-    @field_validator("lint", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.lower() if isinstance(value, str) else value
 
 
 class Safeguards(Section):
@@ -121,7 +117,7 @@ class Settings(BaseSettings, RuntimeSettings):
     ask: bool | None = None
     """Stop for answers to the product manager's questions. None: only a command at a terminal."""
     tactics: TacticsName = "auto"
-    language: LanguageName = "auto"
+    language: Annotated[LanguageName, _ANY_CASE] = "auto"
     """`auto` takes the project's, or else the one that the spec asks for."""
     allow_packages: Names = ()
     refuse_packages: Names = ()

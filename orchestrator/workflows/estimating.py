@@ -25,6 +25,8 @@ from greensand.orchestrator.stages.result import Estimate, Range, Result, Workfl
 from greensand.orchestrator.workflows.in_place import with_record
 from greensand.roles.documents.proofs import Claims
 from greensand.roles.documents.spec import Spec
+from greensand.roles.languages.choice import language_of_spec
+from greensand.roles.spec_sections import only
 from greensand.roles.state import spec_text_of
 from greensand.roles.tactics.choice import tactics_for
 
@@ -76,6 +78,8 @@ def estimate(
     if folder:
         start = (Existing if workflow == "build" else Examined).read(folder, settings.language)
         new = 0 if start.is_examined and read_claims(start, folder, given) else size
+    else:  # What a build would refuse has no cost.
+        language_of_spec(settings.language, only(given.text, "prose"))
     return _estimate(Extent(workflow, size, new), settings)
 
 

@@ -159,7 +159,7 @@ async def test_a_spec_for_another_language_is_refused_unpaid(tmp_path, fake):
     assert (result.exit_code, team.requests) == (2, [])
     assert 'asks for Go ("A Go library.")' in result.reason and "--language" in result.reason
     assert not (tmp_path / "go").exists()
-    assert (await team.build(tmp_path / "out", fake, language="python")).status == "passed"
+    assert (await team.build(tmp_path / "out", fake, language="Python")).status == "passed"
 
 
 @needs_parser
