@@ -309,3 +309,8 @@ async def test_the_recorded_services_run_from_the_first_check_and_lost_tests_are
 async def test_a_spec_that_may_be_either_whole_or_a_change_is_refused(shop, fake):
     result = await updated(script({}), shop, "# Prices\n\nNo discount over half.\n", fake)
     assert (result.status, "--as change" in result.reason) == ("invalid", True)
+
+
+async def test_no_folder_of_the_users_choice_is_taken_for_an_attempt(shop, fake):
+    result = await update(shop, out=shop.with_name("other.update"), sandbox=fake)
+    assert (result.status, "Give -o another name" in result.reason) == ("invalid", True)
