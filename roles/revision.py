@@ -204,8 +204,9 @@ class _Draft:
         texts = {criterion.id: criterion.text for criterion in old.numbered} if old else {}
         for criterion in item.criteria or (() if old else (_CriterionItem(text=item.text),)):
             self._put(id, criterion, texts)
+        kind = None if item.kind == "unchanged" else item.kind  # That is for `--from` alone.
         r = old or Requirement(id=id, quotes=(), text="")
-        r = r.model_copy(update={"text": item.text or r.text, "kind": item.kind or r.kind})
+        r = r.model_copy(update={"text": item.text or r.text, "kind": kind or r.kind})
         units = [*r.units, *(unit.id for unit in cited_units(self.spec, item.units))]
         if not units:
             raise Unusable(f"{r.text!r} rests on no unit. Cite its `units`, or remove it.")

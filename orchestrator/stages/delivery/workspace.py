@@ -135,7 +135,7 @@ class Workspace:
 
 def read_file(file: Path) -> bytes | None:
     if file.is_symlink():
-        return Link(os.fsencode(file.readlink()))
+        return Link(os.readlink(os.fsencode(file)))  # noqa: PTH115 (it drops "./")
     return file.read_bytes() if file.is_file() else None
 
 
