@@ -198,6 +198,15 @@ class Start:
 
         return {path: with_mode(path, content) for path, content in files.items()}
 
+    def changes(self, files: Files) -> dict[str, File | None]:
+        """What differs, given every file that the project ends with. None is a deleted file."""
+        after = Start.as_delivered(self, files)
+        return {
+            path: after.get(path)
+            for path in sorted({*self.before, *after})
+            if self.before.get(path) != after.get(path) and not path.startswith(".greensand/")
+        }
+
     def snapshot(self) -> bytes:
         """Resume and replay work from this, since the project itself may move on."""
         return b""

@@ -9,7 +9,6 @@ from typing import Annotated
 from pydantic import Field
 
 from greensand.orchestrator.inputs.settings import Settings
-from greensand.orchestrator.inputs.start import Start
 from greensand.orchestrator.reports import ci_formats, wording
 from greensand.orchestrator.reports.story import latest
 from greensand.orchestrator.runtime.errors import InvalidInput
@@ -20,7 +19,6 @@ from greensand.orchestrator.stages.delivery.workspace import STATE, Workspace
 from greensand.orchestrator.stages.project import Project
 from greensand.orchestrator.stages.result import Commit, Result, WorkflowName
 from greensand.roles.message import Message
-from greensand.sandbox.files import File
 
 _TEXT = f"{STATE}/pull-request.md"
 _VERBS = {"verify_and_fix": "Fix", "update": "Update"}
@@ -82,7 +80,9 @@ def _commit(result: Result, point: BranchPoint, project: Project, workspace: Wor
         )
     repository = repository or Repository.create(folder)
     prefix, parent = repository.prefix(folder), point.parent
-    changes = {prefix + path: file for path, file in _changes(project).items()}
+    # What was judged, and not what the folder may hold by now.
+    judged = project.start.changes(project.with_documents())
+    changes = {prefix + path: file for path, file in judged.items()}
     workspace.store(workspace.root / STATE / ".gitignore", b"*\n")
     in_place = Path(result.out).resolve() == folder.resolve()
     if in_place:  # A journal that was once committed would never let the tree be clean.
@@ -105,18 +105,6 @@ def _commit(result: Result, point: BranchPoint, project: Project, workspace: Wor
 def _repository(folder: Path) -> Repository | None:
     repository = Repository.around(folder)
     return None if repository and repository.ignores(folder) else repository
-
-
-def _changes(project: Project) -> dict[str, File | None]:
-    """What was judged, and not what the folder may hold by now."""
-    start = project.start
-    before = {path: File(data, path in start.executable) for path, data in start.files.items()}
-    after = Start.as_delivered(start, project.with_documents())
-    return {
-        path: after.get(path)
-        for path in sorted({*before, *after})
-        if before.get(path) != after.get(path) and not path.startswith(f"{STATE}/")
-    }
 
 
 def _words(title: str) -> str:

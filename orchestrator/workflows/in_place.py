@@ -64,7 +64,7 @@ def landed(run: Build, attempt: Workspace, result: Result) -> Result:
     if not (folder and result.workflow == "update" and result.status == "passed"):
         return result
     try:
-        others = landing.land(folder, start, start.as_delivered(run.project.with_documents()))
+        others = landing.land(folder, start, run.project.with_documents())
     except StorageError as error:
         step = f"greensand resume {shlex.quote(result.out)}"
         return result.model_copy(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from greensand.orchestrator.inputs.start import Start
+from greensand.orchestrator.inputs.start import Files, Start
 from greensand.orchestrator.runtime.errors import StorageError
 from greensand.orchestrator.runtime.phrases import listed
 from greensand.orchestrator.stages.delivery.workspace import STATE, Workspace, read_file
@@ -30,13 +30,13 @@ def project_beside(attempt: Path) -> Path | None:
     return place.with_name(name) if name not in ("", place.name) else None
 
 
-def land(project: Path, start: Start, delivered: Mapping[str, File]) -> list[str]:
+def land(project: Path, start: Start, files: Files) -> list[str]:
     """Give the project all the files that differ from `start`, or none. It can be repeated.
 
     Returns the others that have changed since the run began.
     """
-    after = {path: file for path, file in delivered.items() if not path.startswith(f"{STATE}/")}
-    paths = sorted(p for p in {*start.before, *after} if start.before.get(p) != after.get(p))
+    after = start.changes(files)
+    paths = list(after)
     found = {path: read_file(project / path) for path in paths}
     known = {p: [f and f.content for f in (start.before.get(p), after.get(p))] for p in paths}
     root = project.resolve()
@@ -52,7 +52,7 @@ def land(project: Path, start: Start, delivered: Mapping[str, File]) -> list[str
             f"nothing is overwritten. Merge your change into the copy in "
             f"{attempt_beside(project)}, copy that over yours, and resume."
         )
-    _swap(project, {path: after.get(path) for path in paths})
+    _swap(project, after)
     now = {path: file.content for path, file in read_tree(project).items()}
     others = sorted({*now, *start.files}.difference(paths))
     return [path for path in others if now.get(path) != start.files.get(path)]
