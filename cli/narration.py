@@ -16,6 +16,7 @@ from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, GapsR
 from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.revision import Revision
 from greensand.roles.documents.source import SourceChanged
+from greensand.roles.documents.spec import Memo
 from greensand.roles.documents.tests import TestsAdmitted
 from greensand.roles.documents.verdicts import Checked, Note, Review
 from greensand.roles.documents.work import Edited, Exchange
@@ -111,7 +112,7 @@ def _words(message: Message, step: str, every_call: bool) -> str:
             return ", ".join(f"{id} {'is met' if it.met else 'is not met'}" for id, it in found)
         case Review():
             return f"reviewed the source: {count(len(message.objections), 'objection')}"
-        case Note():
+        case Note() | Memo():
             return message.text
     return ""
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from greensand.orchestrator.workflows.answers import answer
     from greensand.orchestrator.workflows.check import check
     from greensand.orchestrator.workflows.estimating import estimate
+    from greensand.orchestrator.workflows.memos import tell
 
 __all__ = [
     "Entry",
@@ -23,6 +24,7 @@ __all__ = [
     "estimate",
     "replay",
     "resume",
+    "tell",
     "update",
     "verify",
 ]
@@ -34,6 +36,7 @@ _HOMES = {
     "answer": "workflows.answers",
     "check": "workflows.check",
     "estimate": "workflows.estimating",
+    "tell": "workflows.memos",
 }
 
 

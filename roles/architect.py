@@ -10,7 +10,7 @@ from functools import partial
 from greensand.roles.brief import brief, requirements_of
 from greensand.roles.context import Context, once_more, together
 from greensand.roles.documents.plan import Command, Design, Extra, Interface, Module, Requirements
-from greensand.roles.documents.spec import Amendment, Spec
+from greensand.roles.documents.spec import Amendment, Memo, Spec
 from greensand.roles.documents.tests import GivenTests
 from greensand.roles.documents.verdicts import Baseline
 from greensand.roles.message import Record
@@ -23,7 +23,7 @@ from greensand.sandbox.services import Service
 
 PARTICIPANT = Participant(
     "architect",
-    reads=(Spec, Amendment, GivenTests, Baseline, Requirements),
+    reads=(Spec, Amendment, Memo, GivenTests, Baseline, Requirements),
     publishes=(Design,),
 )
 _SIGNS: dict[Service, str] = {

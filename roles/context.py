@@ -82,6 +82,13 @@ class Context:
     def hand_edits(self) -> list[str]:
         return sorted({*self.edited, *self.state.source.edited})[:30]
 
+    def memos(self) -> list[str]:
+        return [
+            f"Note {number} from the person who asked for this work. Heed it where it bears on "
+            f"yours, unless the spec says otherwise:\n{memo.text}"
+            for number, memo in enumerate(self.state.plan.memos, 1)
+        ]
+
     def unless_shared(self, spec: str) -> str:
         return "" if self.leads_with_spec else without(spec, "background")
 
@@ -118,6 +125,8 @@ class Context:
         if self.house_rules:
             rules = f"{turns[0].text}\n\nHouse rules:\n{self.house_rules.strip()}"
             turns = (Turn(turns[0].speaker, rules), *turns[1:])
+        if turns[-1].speaker == "user":  # A conversation's opening stays: it is told as it goes.
+            turns = (*turns[:-1], Turn("user", "\n\n".join([turns[-1].text, *self.memos()])))
         return Request(step, turns, **how)
 
     def turns(self, template: str, values: Mapping[str, object]) -> tuple[Turn, ...]:

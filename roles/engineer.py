@@ -11,7 +11,7 @@ from greensand.roles.context import Context
 from greensand.roles.documents.fixing import Approach, Assignment, Dispute, RoundStarted, Ruling
 from greensand.roles.documents.plan import Design, Module, Requirements, Task, TaskGraph
 from greensand.roles.documents.source import SourceChanged
-from greensand.roles.documents.spec import Amendment, Spec
+from greensand.roles.documents.spec import Amendment, Memo, Spec
 from greensand.roles.documents.verdicts import Failure, Verdict
 from greensand.roles.documents.work import Exchange, SourceEdited
 from greensand.roles.participant import Participant
@@ -24,7 +24,7 @@ from greensand.sandbox.options import CheckOptions
 PARTICIPANT = Participant(
     "engineer",
     reads=(
-        *(Spec, Amendment, Requirements, Design, TaskGraph),
+        *(Spec, Amendment, Memo, Requirements, Design, TaskGraph),
         *(SourceChanged, SourceEdited, RoundStarted, Ruling),
     ),
     publishes=(SourceChanged, Exchange, Dispute),

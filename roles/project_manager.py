@@ -8,14 +8,14 @@ from graphlib import CycleError, TopologicalSorter
 
 from greensand.roles.context import Context
 from greensand.roles.documents.plan import Design, Task, TaskGraph
-from greensand.roles.documents.spec import Amendment, Spec
+from greensand.roles.documents.spec import Amendment, Memo, Spec
 from greensand.roles.message import Record
 from greensand.roles.participant import Participant
 from greensand.roles.ports import NoUsableReply, Unusable
 from greensand.roles.replies.documents import parse_document, schema_of
 
 PARTICIPANT = Participant(
-    "project_manager", reads=(Spec, Amendment, Design), publishes=(TaskGraph,)
+    "project_manager", reads=(Spec, Amendment, Memo, Design), publishes=(TaskGraph,)
 )
 
 

@@ -11,7 +11,7 @@ from greensand.roles.context import Context
 from greensand.roles.documents.fixing import Dispute, Ruling
 from greensand.roles.documents.plan import Design, Requirement, Requirements
 from greensand.roles.documents.proofs import FaultsPlanted
-from greensand.roles.documents.spec import Amendment, Spec
+from greensand.roles.documents.spec import Amendment, Memo, Spec
 from greensand.roles.documents.tests import (
     Purpose,
     TestsAdmitted,
@@ -31,7 +31,7 @@ from greensand.roles.spec_parts import prose_for
 PARTICIPANT = Participant(
     "qa",
     reads=(
-        *(Spec, Amendment, Baseline, Requirements, Design),
+        *(Spec, Amendment, Memo, Baseline, Requirements, Design),
         *(TestsAdmitted, TestsTidied, TestsRevealed, TestsRenamed, Dispute, Ruling, TestsEdited),
     ),
     publishes=(

@@ -20,7 +20,7 @@ from greensand.roles.documents.proofs import (
 from greensand.roles.documents.questions import Answered, Question
 from greensand.roles.documents.revision import Revision
 from greensand.roles.documents.source import FilesKept, Locked, SourceChanged
-from greensand.roles.documents.spec import Amendment, Approved, Spec
+from greensand.roles.documents.spec import Amendment, Approved, Memo, Spec
 from greensand.roles.documents.tests import (
     GivenTests,
     TestCase,
@@ -50,6 +50,7 @@ def spec_text_of(text: str, answers: str) -> str:
 class PlanState:
     spec: Spec = field(default_factory=lambda: Spec(text=""))
     amendments: list[Amendment] = field(default_factory=list)
+    memos: list[Memo] = field(default_factory=list)
     approved: bool = False
     questions: tuple[Question, ...] = ()
     requirements: Requirements = field(
@@ -85,6 +86,8 @@ class PlanState:
                 self._set_aside()
             case Amendment():
                 self.amendments.append(message)
+            case Memo():
+                self.memos.append(message)
             case Approved():
                 self.approved = True
             case Requirements():

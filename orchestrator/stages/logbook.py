@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from greensand.orchestrator.runtime.calls import CallSettled
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.roles.documents.work import Exchange
@@ -13,11 +14,15 @@ from greensand.roles.state import State
 
 class JournalLogbook:
     def __init__(
-        self, role: Participant, pool: Pool[State], own: Iterable[Entry], replayed: Iterable[Entry]
+        self, role: Participant, pool: Pool[State], own: Sequence[Entry], replayed: Sequence[Entry]
     ) -> None:
         self.floor = asyncio.Lock()
         self._role, self._pool = role, pool
         self._replayed = dict(self._exchanges(replayed))
+        self._is_replay = bool(replayed)
+        calls = (e.message for e in own if isinstance(e.message, CallSettled))
+        steps = {call.step for call in calls if call.reply is not None}
+        self._answered = steps | {step.removesuffix("/on") for step in steps}
         self._known: dict[str, Exchange] = {}
         self._threads: dict[str, list[tuple[str, Exchange]]] = defaultdict(list)
         for key, exchange in self._exchanges(own):
@@ -28,6 +33,9 @@ class JournalLogbook:
 
     def replayed(self, key: str) -> Exchange | None:
         return self._replayed.get(key)
+
+    def is_past(self, step: str) -> bool:
+        return self._is_replay or step in self._answered
 
     def history(self, thread: str) -> Sequence[tuple[str, Exchange]]:
         return self._threads[thread]

@@ -5,14 +5,16 @@ from greensand.roles.documents.fixing import Dispute, GaveUp, RoundEnded, RoundS
 from greensand.roles.documents.proofs import Claimed, GapsRaised
 from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.source import FilesKept, Locked, SourceChanged
-from greensand.roles.documents.spec import Amendment, Approved, Spec
+from greensand.roles.documents.spec import Amendment, Approved, Memo, Spec
 from greensand.roles.documents.tests import GivenTests
 from greensand.roles.documents.verdicts import Baseline, Note
 from greensand.roles.participant import Participant
 from greensand.roles.state import State, digest
 
 USER = Participant(
-    "user", (), (Spec, GivenTests, Amendment, Answered, Approved, SourceChanged, FilesKept, Claimed)
+    "user",
+    (),
+    (Spec, GivenTests, Amendment, Memo, Answered, Approved, SourceChanged, FilesKept, Claimed),
 )
 ORCHESTRATOR = Participant(
     "orchestrator",

@@ -35,6 +35,7 @@ from greensand.orchestrator.workflows.earlier_run import Recording, last_start
 from greensand.orchestrator.workflows.estimating import with_estimate
 from greensand.orchestrator.workflows.finish import finish
 from greensand.orchestrator.workflows.in_place import landed
+from greensand.orchestrator.workflows.memos import passed_on
 from greensand.orchestrator.workflows.update import Update
 from greensand.orchestrator.workflows.verify import Verify, VerifyAndFix
 from greensand.roles.documents.proofs import Claimed
@@ -69,7 +70,8 @@ async def finish_live(
             committed(result, journal.entries, run.project, workspace) if settings.git else result
         )
 
-    return await finish(run, workspace, journal, models, settings, amend)
+    async with passed_on(workspace, run.team.pool):
+        return await finish(run, workspace, journal, models, settings, amend)
 
 
 def pinned(settings: Settings, language: Language, model_is_optional: bool) -> Settings:

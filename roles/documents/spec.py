@@ -72,5 +72,11 @@ class Amendment(Message):
     """Where a model wrote some of the text, the words that are the person's own."""
 
 
+class Memo(Message):
+    """A person's note in mid-run. It is advice, and no part of the spec."""
+
+    text: str
+
+
 class Approved(Message):
     """A person accepted the plan."""

@@ -138,6 +138,7 @@ class Tools(Text):
                     work,
                     self.logbook,
                     toolbox,
+                    context.memos,
                     bool(plan.requirements.revision),
                 )
                 await thread.run(afresh=stuck or step.endswith(_ANEW))

@@ -18,6 +18,7 @@ from greensand.roles.tactics.tools.toolbox import Toolbox
 _NEARLY_FULL = 0.2  # of the window is left
 _WARN_AT, _END_AT = 3, 6  # turns in a row that bring nothing new
 _SENT_BACK = 2
+_MEMOS = "/memos"
 _GO_ON = "Your reply was cut off. Go on, in smaller pieces."
 _WARNING = "Your last turns brought nothing new. Try another way, or end with a reply."
 _ENDED = "The step was ended, as its last turns brought nothing new."
@@ -36,6 +37,9 @@ class Logbook(Protocol):
     def replayed(self, key: str) -> Exchange | None:
         """What the run that is being replayed has for it."""
 
+    def is_past(self, step: str) -> bool:
+        """Whether the model's turn is on record, so that nothing can be said before it."""
+
     def history(self, thread: str) -> Sequence[tuple[str, Exchange]]: ...
 
     def record(self, key: str, exchange: Exchange) -> None: ...
@@ -51,6 +55,7 @@ class Thread:
     """The step's work, told in full to a conversation that is new."""
     logbook: Logbook
     toolbox: Toolbox
+    memos: Callable[[], Sequence[str]]
     ends_on_pass: bool = False
     """A check that passes at the end of a turn ends the step, which saves the closing turn."""
 
@@ -61,20 +66,23 @@ class Thread:
         if not afresh:
             await self._recollect()
         await self._tell(f"{self.step}/brief", partial(self._briefing, ""))
-        seen, idle, sent_back = set[str](), 0, 0
+        seen, idle, sent_back, is_over = set[str](), 0, 0, False
         for number in count(1):
             key = f"{self.step}/turn-{number}"
-            turn = await self._reply(key if number > 1 else self.step)
+            step = key if number > 1 else self.step
+            if not await self._pass_on_memos(step) and is_over:
+                return
+            turn, is_over = await self._reply(step), False
             if turn.calls or turn.cut_off:
                 results = await self._answer(key, turn)
                 is_done = results[-1].tool == "check" and not any(r.failed for r in results)
-                if is_done and self.ends_on_pass and not turn.cut_off:
-                    return
+                if is_over := is_done and self.ends_on_pass and not turn.cut_off:
+                    continue
                 news = _fingerprint(results)
                 idle = idle + 1 if news in seen else 0
                 seen.add(news)
-            elif not await self._object(key, turn, may=sent_back < _SENT_BACK):
-                return
+            elif is_over := not await self._object(key, turn, may=sent_back < _SENT_BACK):
+                continue
             else:
                 sent_back += 1
             if idle in (_WARN_AT, _END_AT):
@@ -88,7 +96,8 @@ class Thread:
         keys = [key for key, _ in history]
         own = f"{self.step}/brief"
         earlier = [exchange for _, exchange in history[: keys.index(own) if own in keys else None]]
-        start = max((n for n, exchange in enumerate(earlier) if not exchange.after), default=0)
+        openings = (n for n, it in enumerate(earlier) if not (it.after or keys[n].endswith(_MEMOS)))
+        start = max(openings, default=0)
         for exchange in earlier[start:]:
             if exchange.after != self._after:
                 await self._conversation.reply(exchange.after)
@@ -115,7 +124,19 @@ class Thread:
                 raise
         self.__post_init__()
         await self._tell(f"{step}/afresh", partial(self._briefing, notes or "None. See the files."))
+        await self._pass_on_memos(f"{step}/on")
         return await self._turn(f"{step}/on")
+
+    async def _pass_on_memos(self, step: str) -> bool:
+        """Tell the conversation a person's notes that it has not had. True if there were any."""
+        key, book = step + _MEMOS, self.logbook
+        new = [] if book.is_past(step) else [m for m in self.memos() if not self._has_heard(m)]
+        if any_ := bool(new or book.recall(key) or book.replayed(key)):
+            await self._say(key, "\n\n".join(new))
+        return any_
+
+    def _has_heard(self, text: str) -> bool:
+        return any(isinstance(t, UserTurn) and text in t.text for t in self._conversation.turns)
 
     async def _turn(self, step: str) -> ModelTurn:
         turn = await self._conversation.reply(step)
