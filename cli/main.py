@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from greensand.cli import evals, files, runs, trying, updating, upkeep
+from greensand.cli import evals, files, memory, runs, trying, updating, upkeep
 from greensand.cli.output import print_json, say
 from greensand.cli.signals import Interrupted, interruptible
 from greensand.cli.streams import Outlet
@@ -48,6 +48,7 @@ for command in (
 app.command()(upkeep.doctor)
 app.command()(upkeep.clean)
 app.add_typer(upkeep.image, name="image")
+app.add_typer(memory.app, name="memory")
 app.add_typer(evals.app, name="eval")
 
 

@@ -11,6 +11,7 @@ from greensand.orchestrator.runtime.journal import Entry
 from greensand.orchestrator.runtime.phrases import count, percent
 from greensand.orchestrator.stages.result import Started
 from greensand.roles.documents.fixing import Dispute, RoundStarted, Ruling
+from greensand.roles.documents.lessons import Learned, Recalled
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, GapsRaised, Inspected
 from greensand.roles.documents.questions import Answered
@@ -110,6 +111,10 @@ def _words(message: Message, step: str, every_call: bool) -> str:
         case Inspected() if message.inspections:
             found = message.inspections.items()
             return ", ".join(f"{id} {'is met' if it.met else 'is not met'}" for id, it in found)
+        case Recalled() if message.lessons:
+            return "recalled " + ", ".join(f"{it.kind} {it.id}" for it in message.lessons)
+        case Learned() if message.kept:
+            return f"kept {count(len(message.kept), 'lesson')}"
         case Review():
             return f"reviewed the source: {count(len(message.objections), 'objection')}"
         case Note() | Memo():

@@ -135,6 +135,7 @@ class Context:
             numbered=self.leads_with_spec,
             spec_has=traits_of(self.state.plan.spec_text),
             instructions=self.instructions,
+            recalled=self.state.recalled,
             language=self.language,
             examining=self.examining,
             revision=self.state.plan.requirements.revision,

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from greensand.roles.brief import brief, design_for, requirements_of
 from greensand.roles.context import Context
 from greensand.roles.documents.fixing import Approach, Assignment, Dispute, RoundStarted, Ruling
+from greensand.roles.documents.lessons import Recalled
 from greensand.roles.documents.plan import Design, Module, Requirements, Task, TaskGraph
 from greensand.roles.documents.source import SourceChanged
 from greensand.roles.documents.spec import Amendment, Memo, Spec
@@ -25,7 +26,7 @@ PARTICIPANT = Participant(
     "engineer",
     reads=(
         *(Spec, Amendment, Memo, Requirements, Design, TaskGraph),
-        *(SourceChanged, SourceEdited, RoundStarted, Ruling),
+        *(SourceChanged, SourceEdited, RoundStarted, Ruling, Recalled),
     ),
     publishes=(SourceChanged, Exchange, Dispute),
 )

@@ -10,6 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from greensand.roles.context import Context, once_more, together
 from greensand.roles.documents.fixing import Dispute, Ruling
+from greensand.roles.documents.lessons import Recalled
 from greensand.roles.documents.plan import Design, Illustration, Kind, Requirement, Requirements
 from greensand.roles.documents.spec import Amendment, Memo, Spec
 from greensand.roles.markdown import clip
@@ -40,7 +41,7 @@ from greensand.roles.spec_units import (
 
 PARTICIPANT = Participant(
     "product_manager",
-    reads=(Spec, Amendment, Memo, Requirements, Design, Dispute, Ruling),
+    reads=(Spec, Amendment, Memo, Requirements, Design, Dispute, Ruling, Recalled),
     publishes=(Requirements, Ruling),
 )
 _PIECE = 4000  # characters of a spec that is too long for one reply, whatever the window

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from greensand.roles.documents.fixing import Dispute, GaveUp, RoundEnded, RoundStarted, Ruling
+from greensand.roles.documents.lessons import Recalled, Recollection
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.documents.proofs import (
     Claimed,
@@ -379,10 +380,12 @@ class State:
         self.tests = TestState(language.test_files)
         self.loop = LoopState()
         self.proofs = ProofState()
+        self.recalled: list[Recollection] = []
 
     def apply(self, message: Message) -> None:
         for part in (self.plan, self.source, self.tests, self.loop, self.proofs):
             part.apply(message)
+        self.recalled += message.lessons if isinstance(message, Recalled) else ()
 
     @property
     def suite(self) -> str:

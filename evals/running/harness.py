@@ -159,6 +159,8 @@ class _Evaluation:
 
 
 def _checked(plan: EvalPlan, settings: Settings, tasks: Sequence[EvalTask]) -> Settings:
+    # A score must not rest on what earlier runs learned, nor teach the user's own runs.
+    settings = settings.model_copy(update={"memory": "off"})
     if plan.strategy != REFERENCE:
         load_strategy(plan.strategy)
     elif lacking := [task.id for task in tasks if task.reference is None]:

@@ -116,6 +116,10 @@ class Settings(BaseSettings, RuntimeSettings):
     review: bool = False
     ask: bool | None = None
     """Stop for answers to the product manager's questions. None: only a command at a terminal."""
+    memory: Annotated[Literal["off", "project", "user"], _ANY_CASE] = "off"
+    """Which runs share lessons: none, those of one project, or all of the user's."""
+    memory_project: str = ""
+    """That project's name. By default, the folder in which the run is started."""
     tactics: TacticsName = "auto"
     language: Annotated[LanguageName, _ANY_CASE] = "auto"
     """`auto` takes the project's, or else the one that the spec asks for."""
@@ -132,6 +136,10 @@ class Settings(BaseSettings, RuntimeSettings):
     safeguards: Safeguards = Safeguards()
     team: TeamSettings = TeamSettings()
     sandbox: SandboxSettings = SandboxSettings()
+
+    @property
+    def memory_scope(self) -> str:
+        return {"off": "", "project": f"project:{self.memory_project}", "user": "user"}[self.memory]
 
     @property
     def base_options(self) -> CheckOptions:
@@ -187,7 +195,9 @@ def replay_settings(stored: Mapping[str, Any]) -> Settings:
     team = settings.team.model_copy(update={"roles": (), "prompts": {}})
     inside = {name: getattr(settings.sandbox, name) for name in ("env", "extras", "before")}
     sandbox = load_settings().sandbox.model_copy(update=inside)
-    return settings.model_copy(update={"sandbox": sandbox, "api_base": None, "team": team})
+    return settings.model_copy(
+        update={"sandbox": sandbox, "api_base": None, "team": team, "memory": "off"}
+    )
 
 
 def _as_it_ran(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -134,7 +134,8 @@ def _explain(
     names = list(_all_names(model))
     for table, row in _tables(model).items():
         names += [f'{table}."MODEL".{name}' for name in row.model_fields]
-    moved = [name for name in names if name.rpartition(".")[2] == last]
+    moved = [name for name in names if "." in key and name.startswith(f"{key}_")]
+    moved += [name for name in names if name.rpartition(".")[2] == last]
     if last.endswith("key"):
         advice = "Keys come from the provider's environment variable, such as OPENAI_API_KEY."
     elif own := _tables(model).get(table := str(problem["loc"][0])):

@@ -15,6 +15,7 @@ from greensand.orchestrator.runtime.calls import CallSettled
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.orchestrator.stages.result import Result, Started
 from greensand.roles.documents.fixing import Dispute, Ruling
+from greensand.roles.documents.lessons import Learned, Recalled
 from greensand.roles.documents.plan import Requirements
 from greensand.roles.documents.spec import Amendment, Spec
 from greensand.roles.documents.verdicts import Checked
@@ -49,6 +50,8 @@ def page(entries: Sequence[Entry], result: Result, out: Path) -> str:
         planned=requirements,
         timeline=timeline(entries),
         rounds=fix_rounds(entries),
+        recalled=[lesson for it in every(entries, Recalled) for lesson in it.lessons],
+        helped={id: did for it in every(entries, Learned) for id, did in it.helped.items()},
         work=[entry for entry in entries if _is_shown(entry.message)],
         screenshots={p: b64encode(png).decode() for p, png in pictures.items()},
         listings=listings(entries, report, out),

@@ -1,7 +1,8 @@
-"""The two participants who are not roles, and the pool that all of them share."""
+"""The participants who are not roles, and the pool that all of them share."""
 
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.roles.documents.fixing import Dispute, GaveUp, RoundEnded, RoundStarted
+from greensand.roles.documents.lessons import Learned, Recalled
 from greensand.roles.documents.proofs import Claimed, GapsRaised
 from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.source import FilesKept, Locked, SourceChanged
@@ -21,6 +22,7 @@ ORCHESTRATOR = Participant(
     (),
     (Baseline, SourceChanged, Locked, RoundStarted, RoundEnded, GaveUp, Dispute, Note, GapsRaised),
 )
+MEMORY = Participant("memory", (), (Recalled, Learned))
 
 
 def note(pool: Pool[State], text: str) -> None:

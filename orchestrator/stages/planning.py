@@ -1,17 +1,20 @@
 """From the spec to requirements, a design and tasks."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
 from greensand.orchestrator.runtime.phrases import listed
 from greensand.orchestrator.stages.answers import settle_questions
 from greensand.orchestrator.stages.participants import note
+from greensand.orchestrator.stages.remembering.recall import recall_answers, recall_changes
 from greensand.orchestrator.stages.team import Team
 from greensand.orchestrator.stages.writing.inherited import as_admitted
 from greensand.roles import architect, product_manager, project_manager, qa
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
 from greensand.roles.languages.base import Language
 from greensand.roles.pictures import images_of
+from greensand.roles.ports import NoUsableReply
 from greensand.roles.spec_ids import traced
 
 # A person's change at review numbers the documents' steps anew, and so has them rewritten.
@@ -23,13 +26,19 @@ async def write_requirements(
     write: Callable[[str], Awaitable[Requirements]] | None = None,
 ) -> None:
     role, amendments = product_manager.PARTICIPANT, team.state.plan.amendments
+    write = write or partial(_first, team)
     while True:
         settle_questions(team)
         version = sum(amendment.document == "requirements" for amendment in amendments)
         if team.pool.has(step := f"product_manager/{name}/{version}", Requirements):
             return
         _name_unseen_images(team)
-        team.pool.publish(role, step, await (write or partial(_first, team))(step))
+        recall_changes(team)
+        document = await write(step)
+        if recall_answers(team, document.questions):
+            with suppress(NoUsableReply):
+                document = await write(f"{step}/recalled")
+        team.pool.publish(role, step, document)
 
 
 async def _first(team: Team, step: str) -> Requirements:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from greensand.orchestrator.inputs.settings import Settings
 from greensand.orchestrator.runtime.journal import Entry
+from greensand.orchestrator.runtime.memory import Memory, usual_path
 from greensand.orchestrator.runtime.models.profiles import Models
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.orchestrator.runtime.secrets import Masked
@@ -40,6 +41,11 @@ class Team:
     def asks(self) -> bool:
         """Whether a person answers questions. If not, the defaults are taken."""
         return bool(self._settings.ask)
+
+    @property
+    def memory(self) -> Memory | None:
+        scope = self._settings.memory_scope
+        return Memory(usual_path(), scope) if scope else None
 
     def context(self, role: Participant) -> Context:
         model, start = self._models.model_for(role.name), self._project.start

@@ -26,6 +26,7 @@ from greensand.orchestrator.runtime.settings import choose_model
 from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.project import Project
+from greensand.orchestrator.stages.remembering.learning import learn
 from greensand.orchestrator.stages.result import Result, Started, WorkflowName
 from greensand.orchestrator.stages.team import Team
 from greensand.orchestrator.workflows.alone import Alone
@@ -65,6 +66,7 @@ async def finish_live(
     """With all that a replay leaves out."""
 
     def amend(result: Result) -> Result:
+        result = learn(run.team, run.project, settings, result)
         result = landed(run, workspace, with_estimate(result, run.project, settings))
         return (
             committed(result, journal.entries, run.project, workspace) if settings.git else result
@@ -81,6 +83,8 @@ def pinned(settings: Settings, language: Language, model_is_optional: bool) -> S
     team = settings.team.model_copy(update={"prompts": prompts})
     with suppress(*[InvalidInput] * model_is_optional):
         settings = settings.model_copy(update={"model": choose_model(settings)})
+    if settings.memory == "project" and not settings.memory_project:
+        settings = settings.model_copy(update={"memory_project": str(Path.cwd())})
     return settings.model_copy(update={"team": team, "language": name_of(language)})
 
 

@@ -6,6 +6,7 @@ from greensand.orchestrator.stages.fixing import disputes
 from greensand.orchestrator.stages.fixing.candidates import best_candidate
 from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.judging.suite import Suite
+from greensand.orchestrator.stages.remembering.recall import recall_fixes
 from greensand.orchestrator.stages.team import Team
 from greensand.orchestrator.stages.writing.source import EngineersCopy, announce
 from greensand.roles import engineer
@@ -21,6 +22,7 @@ async def fix_or_dispute(team: Team, checker: Checker, round_: RoundStarted) -> 
         disputes.lodge_objections(team, Suite(checker.project), round_)
         disputes.lodge_for_silent_engineers(team, Suite(checker.project), round_)
     await disputes.hear(team, round_)
+    recall_fixes(team, checker.project, round_)
     await together(_fix(team, checker, round_, assignment) for assignment in round_.assignments)
     return await disputes.hear(team, round_)
 

@@ -1,0 +1,1 @@
+"""What a run takes from memory, and leaves in it."""
