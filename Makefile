@@ -10,8 +10,8 @@ SPEC ?= examples/demo.md
 BIN := .venv/bin
 SYNC = uv=$$(scripts/find-uv) && "$$uv" sync --quiet --frozen --inexact
 # coverage.py would add minutes on Python 3.11. images/ runs in containers, unmeasured.
-MEASURE = -m slipcover --source cli,evals,orchestrator,roles,sandbox --omit 'evals/starter/*' \
-	--skip-covered --missing-width 30
+MEASURE = -m slipcover --source cli,evals,orchestrator,roles,sandbox,servers \
+	--omit 'evals/starter/*' --skip-covered --missing-width 30
 
 .PHONY: demo quick test lint setup
 .NOTPARALLEL:

@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from greensand.orchestrator.api import build, build_sync, replay, resume, update, verify
+    from greensand.orchestrator.detached.launching import launch
+    from greensand.orchestrator.detached.roots import Root
+    from greensand.orchestrator.detached.watching import RunState, Watch
     from greensand.orchestrator.inputs.settings import Settings
     from greensand.orchestrator.runtime.journal import Entry
     from greensand.orchestrator.stages.result import Result
@@ -16,12 +19,16 @@ if TYPE_CHECKING:
 __all__ = [
     "Entry",
     "Result",
+    "Root",
+    "RunState",
     "Settings",
+    "Watch",
     "answer",
     "build",
     "build_sync",
     "check",
     "estimate",
+    "launch",
     "replay",
     "resume",
     "tell",
@@ -32,11 +39,15 @@ __all__ = [
 _HOMES = {
     "Entry": "runtime.journal",
     "Result": "stages.result",
+    "Root": "detached.roots",
+    "RunState": "detached.watching",
     "Settings": "inputs.settings",
+    "Watch": "detached.watching",
     "answer": "workflows.answers",
     "check": "workflows.check",
     "estimate": "workflows.estimating",
     "tell": "workflows.memos",
+    "launch": "detached.launching",
 }
 
 

@@ -16,7 +16,7 @@ import pytest
 from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
-ROOMS = ("cli", "evals", "images", "orchestrator", "roles", "sandbox")
+ROOMS = ("cli", "evals", "images", "orchestrator", "roles", "sandbox", "servers")
 PYTHON_ROOMS = (
     *("roles/languages/python/", "sandbox/toolchains/python/"),
     *("images/python/", "evals/suites/python/"),

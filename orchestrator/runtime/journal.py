@@ -10,11 +10,11 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, FiniteFloat
 
 from greensand.orchestrator.runtime.errors import InvalidInput, StorageError
 from greensand.orchestrator.runtime.listeners import log_message
+from greensand.orchestrator.runtime.locks import WorkLock
 from greensand.orchestrator.runtime.secrets import redact
 from greensand.roles.message import Message, kind_of
 
@@ -70,11 +70,11 @@ class Journal:
         with ExitStack() as stack:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(f"{path}.lock", timeout=0, thread_local=False))
+                stack.enter_context(WorkLock(path).held())
                 file = stack.enter_context(FileIO(path, "a+"))
                 file.seek(0)
                 data = file.readall()
-            except Timeout:
+            except TimeoutError:
                 raise InvalidInput(
                     f"Another greensand process is working on {path}. Wait for it, or stop it."
                 ) from None
@@ -128,26 +128,53 @@ def read_journal(path: Path | str) -> list[Entry]:
     try:
         data = Path(path).read_bytes()
     except OSError as error:
-        raise InvalidInput(
-            f"Cannot read the journal {path}: {error.strerror}. "
-            "Name a folder that `greensand build` wrote."
-        ) from None
+        raise _cannot_read(path, error) from None
     return parse_journal(data, str(path))[0]
 
 
-def parse_journal(data: bytes, name: str) -> tuple[list[Entry], int]:
-    """The entries, and how many bytes of `data` are sound."""
+class JournalTail:
+    """Follows a journal that another process writes, and reads each line once."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self._offset = 0
+        self._mark = b""
+        """The last line read, which starts at `_offset`. It tells a journal from its successor."""
+
+    def read(self, path: Path) -> None:
+        try:
+            with path.open("rb") as file:
+                file.seek(self._offset)
+                if file.read(len(self._mark)) != self._mark:
+                    self.entries, self._offset, self._mark = [], file.seek(0), b""
+                start, data = file.tell(), file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            self.entries, self._offset, self._mark = [], 0, b""
+            return
+        except OSError as error:
+            raise _cannot_read(path, error) from None
+        header = _HEADER if start else b""
+        whole = data[: data.rfind(b"\n") + 1]
+        entries, size = parse_journal(header + whole, str(path), len(self.entries))
+        if sound := whole[: size - len(header)]:
+            last = sound.rfind(b"\n", 0, -1) + 1
+            self._offset, self._mark = start + last, sound[last:]
+            self.entries = self.entries + entries
+
+
+def parse_journal(data: bytes, name: str, first: int = 0) -> tuple[list[Entry], int]:
+    """The entries, which count from `first`, and how many bytes of `data` are sound."""
     if _HEADER.startswith(data.rstrip(b"\0")) and data != _HEADER:
         return [], 0
     header, *lines = data.split(b"\n")
     _check_format(header, name)
     entries: list[Entry] = []
     end = len(header)
-    for number, line in enumerate(lines, start=2):
+    for number, line in enumerate(lines, start=first + 2):
         if line.strip():
             try:
                 entry = _decode(line.decode())
-                if entry.seq != len(entries):
+                if entry.seq != first + len(entries):
                     raise ValueError("out of order")
             except (ValueError, RecursionError):
                 if _is_torn(line, rest=data[end + 1 + len(line) :]):
@@ -218,6 +245,13 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _cannot_read(path: Path | str, error: OSError) -> InvalidInput:
+    return InvalidInput(
+        f"Cannot read the journal {path}: {error.strerror}. "
+        "Name a folder that `greensand build` wrote."
+    )
 
 
 def _cannot_write(path: Path, error: OSError) -> StorageError:

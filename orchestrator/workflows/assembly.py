@@ -23,7 +23,7 @@ from greensand.orchestrator.runtime.listeners import guarded
 from greensand.orchestrator.runtime.models.profiles import Models
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.orchestrator.runtime.settings import choose_model
-from greensand.orchestrator.stages.delivery.workspace import Workspace
+from greensand.orchestrator.stages.delivery.workspace import RUNS, Workspace
 from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.project import Project
 from greensand.orchestrator.stages.remembering.learning import learn
@@ -98,7 +98,8 @@ def _existing(workflow: WorkflowName) -> type[Existing]:
 
 
 def require_outside(workspace: Workspace, project: Path | None) -> None:
-    if project and workspace.root.resolve().is_relative_to(project.resolve()):
+    out = workspace.root.resolve()
+    if project and out.is_relative_to(project.resolve()) and not out.parent.match(RUNS):
         raise InvalidInput(
             f"{workspace.root} is inside {project}, which is never written to. "
             "Give -o a folder outside it."
@@ -144,13 +145,17 @@ def assemble(
     return workflow(team, Checker(project, pool, runner, settings))
 
 
-def claim(workspace: Workspace, *but: str) -> None:
-    """Take an empty folder, or one that holds only a run on which nothing was spent."""
+def require_unspent(workspace: Workspace) -> None:
     if workspace.journal.exists() and usage_of(read_journal(workspace.journal)).tokens:
         raise InvalidInput(
             f"{workspace.root} already holds a run. Go on with `greensand resume "
             f"{workspace.root}`, delete it, or give -o a new folder."
         )
+
+
+def claim(workspace: Workspace, *but: str) -> None:
+    """Take an empty folder, or one that holds only a run on which nothing was spent."""
+    require_unspent(workspace)
     workspace.require_no_other_files(*but)
     if workspace.journal.exists():
         with Journal.open(workspace.journal):

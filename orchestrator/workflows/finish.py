@@ -7,12 +7,15 @@ from greensand.orchestrator.inputs.settings import Settings
 from greensand.orchestrator.reports import write_reports
 from greensand.orchestrator.runtime.errors import StorageError
 from greensand.orchestrator.runtime.journal import Journal
+from greensand.orchestrator.runtime.locks import StopRequested, WorkLock
 from greensand.orchestrator.runtime.models.profiles import Models
 from greensand.orchestrator.stages.delivery.outcome import next_step
 from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.result import Ending, Finished, Result
 from greensand.orchestrator.workflows.base import Workflow, work
 from greensand.orchestrator.workflows.earlier_run import last_start
+
+_INTERRUPTED = Ending("interrupted", "The run was interrupted. Nothing that was paid for is lost.")
 
 
 async def finish(
@@ -42,10 +45,11 @@ async def finish(
 
     try:
         workflow.deliver(workspace)
-        ending = await work(workflow, workspace, models, settings.max_time)
+        async with WorkLock(journal.path).heeded():
+            ending = await work(workflow, workspace, models, settings.max_time)
+    except StopRequested:
+        ending = _INTERRUPTED
     except asyncio.CancelledError:
-        conclude(
-            Ending("interrupted", "The run was interrupted. Nothing that was paid for is lost.")
-        )
+        conclude(_INTERRUPTED)
         raise
     return conclude(ending)

@@ -11,6 +11,8 @@ from greensand.orchestrator.runtime.errors import InvalidInput, StorageError
 from greensand.sandbox.files import File, Files, Link, as_file, folders_of
 
 STATE = ".greensand"
+RUNS = f"{STATE}/runs"
+"""For the runs of a server whose root is a project. It is no part of that project."""
 _FORMAT = 1
 
 
