@@ -17,7 +17,7 @@ from greensand.orchestrator.inputs.settings import (
     replay_settings,
     resume_settings,
 )
-from greensand.orchestrator.inputs.start import Examined, Start
+from greensand.orchestrator.inputs.start import Examined
 from greensand.orchestrator.inputs.user_files import (
     SpecSource,
     as_spec,
@@ -27,7 +27,6 @@ from greensand.orchestrator.reports.story import latest
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.models.replay import NoModel, RecordedGateway
 from greensand.orchestrator.runtime.secrets import redact
-from greensand.orchestrator.stages.delivery.edits import take_edits
 from greensand.orchestrator.stages.delivery.landing import attempt_beside, project_beside
 from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.judging.reviews import load_roles
@@ -40,7 +39,9 @@ from greensand.orchestrator.workflows.branching import branch_point
 from greensand.orchestrator.workflows.earlier_run import Recording
 from greensand.orchestrator.workflows.finish import finish
 from greensand.orchestrator.workflows.in_place import tidy_away, with_record
-from greensand.roles.documents.spec import Amendment, Approved
+from greensand.orchestrator.workflows.projects import ProjectSubject
+from greensand.orchestrator.workflows.subjects import Means, Subject
+from greensand.roles.documents.spec import Approved
 from greensand.roles.message import Message
 from greensand.roles.state import spec_text_of
 from greensand.sandbox.runner import Runner
@@ -126,7 +127,7 @@ async def update(
         settings,
         on_event,
         sandbox=sandbox,
-        start=start,
+        subject=ProjectSubject(start),
         given=given,
         needs_model=differs(start.record, later, text),
     )
@@ -140,7 +141,7 @@ async def begin(
     on_event: OnEvent | None,
     *,
     sandbox: Runner | None,
-    start: Start | None = None,
+    subject: Subject | None = None,
     given: Mapping[str, Message] = {},
     needs_model: bool = True,
 ) -> Result:
@@ -149,26 +150,24 @@ async def begin(
     try:
         settings, spec = settings or load_settings(), as_spec(spec)
         assembly.require_outside(workspace, settings.from_project)
-        start = start or assembly.read_start(workflow, settings, spec)
-        settings = assembly.pinned(settings, start.language, not needs_model)
-        tests = await assembly.given_tests(settings, start)
+        subject = subject or ProjectSubject.read(workflow, settings, spec)
+        settings = assembly.pinned(subject.pinned(settings), not needs_model)
+        given = {**await subject.given(settings), **given, "spec": spec}
         team = read_instructions(settings.team), load_roles(settings.team, workspace.root)
         assembly.claim(workspace, *[".git"] * settings.git)
         point = branch_point(workflow, workspace.root, settings) if settings.git else None
-        opened = assembly.open_run(workflow, workspace, settings, on_event, sandbox, start)
+        opened = assembly.open_run(workflow, workspace, settings, on_event, sandbox, subject)
         async with opened as (journal, runner):
             if point:
                 journal.append("orchestrator", "git", point)
             models = assembly.gateway(settings, journal) if settings.model else NoModel(journal)
-            run = assembly.assemble(settings, journal, models, runner, start, *team)
-            if tests:
-                run.team.pool.publish(USER, "tests", tests)
+            means = Means(settings, journal, models, runner, *team)
+            run = subject.assemble(means)
             for step, message in given.items():
-                run.team.pool.publish(USER, step, message)
-            run.team.pool.publish(USER, "spec", spec)
+                run.pool.publish(USER, step, message)
             for sentence in spec.unread:
-                note(run.team.pool, sentence)
-            result = await assembly.finish_live(run, workspace, journal, models, settings)
+                note(run.pool, sentence)
+            result = await assembly.finish_live(run, workspace, means)
         return tidy_away(workspace, result)
     except _REFUSALS as error:
         return _refused(error, workspace)
@@ -216,26 +215,18 @@ async def resume(
             raise InvalidInput(f"This run is finished. To change its project: {command}")
         settings = resume_settings(recording.start.settings, **overrides)
         endpoints_of(settings)  # Settings that cannot work must not become the run's.
-        start = assembly.load_start(recording, settings)
+        subject = assembly.load_subject(recording, settings)
         team = read_instructions(settings.team), load_roles(settings.team, workspace.root)
         opened = assembly.open_run(
             recording.start.workflow, workspace, settings, on_event, sandbox, None
         )
         async with opened as (journal, runner):
-            models = assembly.gateway(settings, journal)
-            run = assembly.assemble(settings, journal, models, runner, start, *team)
-            step = f"resume/{len(journal.entries)}"
-            if changes.strip() and run.team.state.plan.graph.tasks:
-                raise InvalidInput(
-                    "The plan is being built. Edit source or tests and resume, "
-                    "or let the run finish and use `greensand update`."
-                )
-            take_edits(run.team.pool, run.project, workspace, step)
-            if changes.strip():
-                run.team.pool.publish(USER, step, Amendment(text=changes.strip()))
+            means = Means(settings, journal, assembly.gateway(settings, journal), runner, *team)
+            run, step = subject.assemble(means), f"resume/{len(journal.entries)}"
+            run.take_up(workspace, step, changes.strip())
             if approve:
-                run.team.pool.publish(USER, step, Approved())
-            result = await assembly.finish_live(run, workspace, journal, models, settings)
+                run.pool.publish(USER, step, Approved())
+            result = await assembly.finish_live(run, workspace, means)
         return tidy_away(workspace, result)
     except _REFUSALS as error:
         return _refused(error, workspace)
@@ -249,25 +240,19 @@ async def replay(
     try:
         recording = Recording.of(Workspace(Path(run)))
         settings = replay_settings(recording.start.settings)
-        start = assembly.load_start(recording, settings)
+        subject = assembly.load_subject(recording, settings)
         assembly.claim(workspace)
         opened = assembly.open_run(
-            recording.start.workflow, workspace, settings, on_event, sandbox, start
+            recording.start.workflow, workspace, settings, on_event, sandbox, subject
         )
         async with opened as (journal, runner):
             models = RecordedGateway(recording.entries, journal)
             reviewers = recording.reviewers(built_in=settings.team.reviewer)
-            again = assembly.assemble(
-                settings, journal, models, runner, start, {}, reviewers, recording.entries
-            )
-            again.catch_up = recording.user(again.team.pool)
+            means = Means(settings, journal, models, runner, {}, reviewers, recording.entries)
+            again = subject.assemble(means)
+            again.follow(recording)
             return await finish(
-                again,
-                workspace,
-                journal,
-                models,
-                settings,
-                lambda r: recording.compared(r, models.diverged),
+                again.workflow, workspace, means, lambda r: recording.compared(r, models.diverged)
             )
     except _REFUSALS as error:
         return _refused(error, workspace)

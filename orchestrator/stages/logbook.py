@@ -3,18 +3,18 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from greensand.orchestrator.runtime.calls import CallSettled
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.roles.documents.work import Exchange
 from greensand.roles.participant import Participant
-from greensand.roles.state import State
 
 
 class JournalLogbook:
     def __init__(
-        self, role: Participant, pool: Pool[State], own: Sequence[Entry], replayed: Sequence[Entry]
+        self, role: Participant, pool: Pool[Any], own: Sequence[Entry], replayed: Sequence[Entry]
     ) -> None:
         self.floor = asyncio.Lock()
         self._role, self._pool = role, pool

@@ -1,5 +1,7 @@
 """The participants who are not roles, and the pool that all of them share."""
 
+from typing import Any
+
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.roles.documents.fixing import Dispute, GaveUp, RoundEnded, RoundStarted
 from greensand.roles.documents.lessons import Learned, Recalled
@@ -10,7 +12,7 @@ from greensand.roles.documents.spec import Amendment, Approved, Memo, Spec
 from greensand.roles.documents.tests import GivenTests
 from greensand.roles.documents.verdicts import Baseline, Note
 from greensand.roles.participant import Participant
-from greensand.roles.state import State, digest
+from greensand.roles.state import digest
 
 USER = Participant(
     "user",
@@ -25,6 +27,6 @@ ORCHESTRATOR = Participant(
 MEMORY = Participant("memory", (), (Recalled, Learned))
 
 
-def note(pool: Pool[State], text: str) -> None:
+def note(pool: Pool[Any], text: str) -> None:
     """Tell the user something with the result, once."""
     pool.publish(ORCHESTRATOR, f"note/{digest(text)}", Note(text=text))

@@ -3,17 +3,15 @@
 import asyncio
 from collections.abc import Callable
 
-from greensand.orchestrator.inputs.settings import Settings
 from greensand.orchestrator.reports import write_reports
 from greensand.orchestrator.runtime.errors import StorageError
-from greensand.orchestrator.runtime.journal import Journal
 from greensand.orchestrator.runtime.locks import StopRequested, WorkLock
-from greensand.orchestrator.runtime.models.profiles import Models
 from greensand.orchestrator.stages.delivery.outcome import next_step
 from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.result import Ending, Finished, Result
 from greensand.orchestrator.workflows.base import Workflow, work
 from greensand.orchestrator.workflows.earlier_run import last_start
+from greensand.orchestrator.workflows.subjects import Means
 
 _INTERRUPTED = Ending("interrupted", "The run was interrupted. Nothing that was paid for is lost.")
 
@@ -21,11 +19,11 @@ _INTERRUPTED = Ending("interrupted", "The run was interrupted. Nothing that was 
 async def finish(
     workflow: Workflow,
     workspace: Workspace,
-    journal: Journal,
-    models: Models,
-    settings: Settings,
-    amend: Callable[[Result], Result] = lambda result: result,
+    means: Means,
+    amend: Callable[[Result], Result],
 ) -> Result:
+    journal, models, settings = means.journal, means.models, means.settings
+
     def result_of(ending: Ending) -> Result:
         kind = last_start(journal.entries).workflow
         about = {"out": str(workspace.root), "usage": models.usage, "workflow": kind}

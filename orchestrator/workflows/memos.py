@@ -8,6 +8,7 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from greensand.orchestrator.reports.story import outcome
 from greensand.orchestrator.runtime.errors import InvalidInput, StorageError
@@ -17,7 +18,6 @@ from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.participants import USER
 from greensand.orchestrator.workflows.earlier_run import Recording
 from greensand.roles.documents.spec import Memo
-from greensand.roles.state import State
 
 LONGEST = 2000
 _PULSE = 0.1  # seconds
@@ -58,7 +58,7 @@ def unread(workspace: Workspace) -> dict[Path, str]:
 
 
 @asynccontextmanager
-async def passed_on(workspace: Workspace, pool: Pool[State]) -> AsyncIterator[None]:
+async def passed_on(workspace: Workspace, pool: Pool[Any]) -> AsyncIterator[None]:
     """Journal the notes that wait, and each that comes meanwhile."""
 
     def take() -> None:

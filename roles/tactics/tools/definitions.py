@@ -1,5 +1,6 @@
 """The tools. Engineers and QA get the same, so that one cached start serves both."""
 
+from collections.abc import Mapping
 from inspect import getdoc
 
 from pydantic import ValidationError
@@ -73,16 +74,20 @@ def _tool(name: str, call: type[Record]) -> Tool:
     return Tool(name=name, description=getdoc(call) or "", parameters=parameters)
 
 
-TOOLS = tuple(_tool(name, call) for name, call in _CALLS.items())
+def tools_of(calls: Mapping[str, type[Record]]) -> tuple[Tool, ...]:
+    return tuple(_tool(name, call) for name, call in calls.items())
 
 
-def understood(call: ToolCall) -> Record:
+TOOLS = tools_of(_CALLS)
+
+
+def understood(call: ToolCall, calls: Mapping[str, type[Record]] = _CALLS) -> Record:
     if call.fault:
         raise Unusable(call.fault)
-    if call.name not in _CALLS:
-        raise Unusable(f"There is no tool `{call.name}`. Use one of {', '.join(_CALLS)}.")
+    if call.name not in calls:
+        raise Unusable(f"There is no tool `{call.name}`. Use one of {', '.join(calls)}.")
     try:
-        return _CALLS[call.name].model_validate(call.arguments)
+        return calls[call.name].model_validate(call.arguments)
     except ValidationError as error:
         faults = "; ".join(f"`{fault['loc'][0]}`: {fault['msg']}" for fault in error.errors())
         raise Unusable(f"Wrong arguments for {call.name}. {faults}.") from None

@@ -10,10 +10,17 @@ from itertools import count
 from typing import Protocol
 
 from greensand.roles.documents.work import Edited, Exchange
-from greensand.roles.ports import Model, ModelTurn, Request, ToolResult, UserTurn, WindowFull
+from greensand.roles.ports import (
+    Conversation,
+    ModelTurn,
+    Request,
+    Tool,
+    ToolCall,
+    ToolResult,
+    UserTurn,
+    WindowFull,
+)
 from greensand.roles.state import digest
-from greensand.roles.tactics.tools.definitions import TOOLS
-from greensand.roles.tactics.tools.toolbox import Toolbox
 
 _NEARLY_FULL = 0.2  # of the window is left
 _WARN_AT, _END_AT = 3, 6  # turns in a row that bring nothing new
@@ -45,22 +52,49 @@ class Logbook(Protocol):
     def record(self, key: str, exchange: Exchange) -> None: ...
 
 
+class Toolkit(Protocol):
+    """A role's tools, and its say in how a step ends."""
+
+    @property
+    def tools(self) -> Sequence[Tool]: ...
+
+    def told(self, text: str) -> Exchange:
+        """A briefing, with whatever else the model must hear."""
+
+    async def use(self, call: ToolCall) -> Exchange: ...
+
+    async def take(self, reply: str) -> Exchange:
+        """Take a reply that calls no tool."""
+
+    def objection(self) -> str:
+        """Why the step cannot end yet, if it cannot."""
+
+
+class Conversing(Protocol):
+    """All that a thread needs of a model."""
+
+    @property
+    def window(self) -> int: ...
+
+    def converse(self, opening: Request, tools: Sequence[Tool]) -> Conversation: ...
+
+
 @dataclass
 class Thread:
     name: str
     step: str
-    model: Model
+    model: Conversing
     opening: Request
     brief: Callable[[bool], str]
     """The step's work, told in full to a conversation that is new."""
     logbook: Logbook
-    toolbox: Toolbox
+    toolbox: Toolkit
     memos: Callable[[], Sequence[str]]
     ends_on_pass: bool = False
     """A check that passes at the end of a turn ends the step, which saves the closing turn."""
 
     def __post_init__(self) -> None:
-        self._conversation, self._after = self.model.converse(self.opening, TOOLS), ""
+        self._conversation, self._after = self.model.converse(self.opening, self.toolbox.tools), ""
 
     async def run(self, *, afresh: bool) -> None:
         if not afresh:
@@ -158,7 +192,7 @@ class Thread:
         """Take the files of a closing reply. True if the model was told why it cannot end so."""
 
         async def objection() -> Exchange:
-            text = self.toolbox.place.objection() if may else ""
+            text = self.toolbox.objection() if may else ""
             return Exchange(text=text, failed=bool(text))
 
         taken = await self._tell(f"{key}/end", partial(self.toolbox.take, turn.text))

@@ -2,7 +2,7 @@
 
 import difflib
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from posixpath import dirname
 from typing import Any, Protocol
@@ -11,7 +11,7 @@ from greensand.roles.context import Context
 from greensand.roles.documents.work import Edited, Exchange, Splice
 from greensand.roles.markdown import clip
 from greensand.roles.message import Record
-from greensand.roles.ports import ToolCall, Unusable
+from greensand.roles.ports import Tool, ToolCall, Unusable
 from greensand.roles.replies.edits import apply_edit
 from greensand.roles.replies.paths import project_path
 from greensand.roles.tactics.tools import definitions as calls
@@ -67,6 +67,13 @@ class Toolbox:
         self._shell: Shell | None = None
         self._options: CheckOptions | None = None
         self._sent: dict[str, bytes] = {}
+
+    @property
+    def tools(self) -> Sequence[Tool]:
+        return calls.TOOLS
+
+    def objection(self) -> str:
+        return self.place.objection()
 
     def told(self, text: str) -> Exchange:
         if surprises := ", ".join(sorted(self.place.surprises)):
