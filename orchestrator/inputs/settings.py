@@ -9,16 +9,16 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from greensand.orchestrator.inputs.settings_sources import (
-    FILE,
     OPTIONS,
     PREFIX,
     from_environment,
-    from_file,
+    from_files,
     given,
     validate,
 )
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.settings import Names, RuntimeSettings, Seconds, Section, listed
+from greensand.orchestrator.runtime.tool_settings import ToolServerSettings
 from greensand.roles.languages.choice import LanguageName, choose_language
 from greensand.roles.tactics.base import TacticsName
 from greensand.sandbox.options import CheckOptions
@@ -29,7 +29,7 @@ ROLES = ("product_manager", "architect", "project_manager", "engineer", "qa")
 # What the error that stopped a run may tell the user to set.
 _MENDABLE = {"prices", "context_window", "stall_timeout", "max_concurrent_calls", "sandbox"}
 _MENDABLE |= {"allow_packages", "refuse_packages", "services", "check_timeout", "test_timeout"}
-_MENDABLE |= {"excused_responses"}
+_MENDABLE |= {"excused_responses", "mcp_servers"}
 
 
 def _role(name: str) -> str:
@@ -131,6 +131,8 @@ class Settings(BaseSettings, RuntimeSettings):
     services: Annotated[tuple[Service, ...], NoDecode, BeforeValidator(listed)] = ()
     check_timeout: Seconds = 120
     test_timeout: Seconds = 20
+    mcp_servers: dict[str, ToolServerSettings] = Field(default={}, exclude=True)
+    """They run on the host, so no journal holds them or is believed about them."""
 
     gates: Gates = Gates()
     safeguards: Safeguards = Safeguards()
@@ -159,7 +161,7 @@ def load_settings(**flags: Any) -> Settings:
 
 
 def _surroundings() -> dict[str, dict[str, Any]]:
-    return {str(FILE): from_file(Settings), f"the {PREFIX}* variables": from_environment(Settings)}
+    return from_files(Settings) | {f"the {PREFIX}* variables": from_environment(Settings)}
 
 
 def resume_settings(stored: Settings | Mapping[str, Any], **flags: Any) -> Settings:
@@ -202,7 +204,7 @@ def replay_settings(stored: Mapping[str, Any]) -> Settings:
 
 def _as_it_ran(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A safeguard that is newer than the run stays off, or its steps would not be the run's."""
-    stored = {"refuse_packages": ["*"], "language": "python", **stored}
+    stored = {"refuse_packages": ["*"], "language": "python", **stored, "mcp_servers": {}}
     safeguards = stored.get("safeguards")
     if not isinstance(safeguards, dict):
         return dict(stored)

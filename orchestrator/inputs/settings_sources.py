@@ -19,6 +19,7 @@ FORMAT = 1
 FILE = Path("greensand.toml")
 PREFIX = "GREENSAND_"
 OPTIONS = "the options"
+_SERVERS = "mcp_servers"
 _FLAGS = {
     "check_timeout": "--timeout",
     "gates.coverage": "--min-coverage",
@@ -38,10 +39,25 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def from_file(model: type[BaseSettings]) -> dict[str, Any]:
-    if not FILE.exists():
+def from_files(model: type[BaseSettings]) -> dict[str, dict[str, Any]]:
+    """The current folder may be anyone's project or spec, so its file names no MCP server."""
+    usual = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111
+    own_file = Path(usual, "greensand", "mcp.toml")
+    own, here = _from_file(model, own_file), _from_file(model)
+    if _SERVERS in here:
+        raise InvalidInput(
+            f"{FILE} cannot name MCP servers, as they run outside the sandbox. If you trust them, "
+            f"move [{_SERVERS}] to {own_file}."
+        )
+    if others := sorted(own.keys() - {_SERVERS}):
+        raise InvalidInput(f"{own_file} sets `{others[0]}`. It takes only [{_SERVERS}.NAME].")
+    return {str(own_file): own, str(FILE): here}
+
+
+def _from_file(model: type[BaseSettings], file: Path = FILE) -> dict[str, Any]:
+    if not os.path.exists(file):  # noqa: PTH110 (it is False for a home that is shut)
         return {}
-    text = read_text(FILE, "settings file")
+    text = read_text(file, "settings file")
     try:
         values = tomllib.loads(plain_typography(text))
     except tomllib.TOMLDecodeError as error:
@@ -49,29 +65,31 @@ def from_file(model: type[BaseSettings]) -> dict[str, Any]:
             values = tomllib.loads(text)
         except tomllib.TOMLDecodeError:
             raise InvalidInput(
-                f'{FILE} is not valid TOML: {error}. Write lines such as max_time = "20m", '
+                f'{file} is not valid TOML: {error}. Write lines such as max_time = "20m", '
                 "with text in quotes and / in paths."
             ) from None
     if (version := values.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
         raise InvalidInput(
-            f"{FILE} has format {version!r}, and this release reads format {FORMAT}. "
+            f"{file} has format {version!r}, and this release reads format {FORMAT}. "
             "Upgrade greensand."
         )
-    return _underscored(values, model)
+    return _underscored(values, model, file)
 
 
-def _underscored(values: Mapping[str, Any], section: type[BaseModel]) -> dict[str, Any]:
+def _underscored(values: Mapping[str, Any], section: type[BaseModel], file: Path) -> dict[str, Any]:
     """Accept `max-tokens`, as on the command line. Keys that are model names stay as they are."""
     result = {}
     for key, value in values.items():
         name = key.lower().replace("-", "_")
         if name in result:
-            raise InvalidInput(f"{FILE} sets `{name}` twice. Remove one.")
+            raise InvalidInput(f"{file} sets `{name}` twice. Remove one.")
         inner = _sections(section).get(name)
-        result[name] = _underscored(value, inner) if inner and isinstance(value, dict) else value
+        result[name] = (
+            _underscored(value, inner, file) if inner and isinstance(value, dict) else value
+        )
         if (row := _tables(section).get(name)) and isinstance(value, dict):
             result[name] = {
-                model: _underscored(own, row) if isinstance(own, dict) else own
+                model: _underscored(own, row, file) if isinstance(own, dict) else own
                 for model, own in value.items()
             }
     return result
@@ -133,18 +151,22 @@ def _explain(
     last = key.rpartition(".")[2]
     names = list(_all_names(model))
     for table, row in _tables(model).items():
-        names += [f'{table}."MODEL".{name}' for name in row.model_fields]
+        names += [f"{_heading(table)}.{name}" for name in row.model_fields]
     moved = [name for name in names if "." in key and name.startswith(f"{key}_")]
     moved += [name for name in names if name.rpartition(".")[2] == last]
     if last.endswith("key"):
         advice = "Keys come from the provider's environment variable, such as OPENAI_API_KEY."
     elif own := _tables(model).get(table := str(problem["loc"][0])):
-        advice = f'[{table}."MODEL"], with the quotes, takes {", ".join(own.model_fields)}.'
+        advice = f"[{_heading(table)}], with the quotes, takes {', '.join(own.model_fields)}."
     elif close := moved or get_close_matches(key, names) or get_close_matches(last, names):
         advice = f"Did you mean `{close[0]}`?"
     else:
         advice = "The settings are listed in docs/settings.md."
     return f"Unknown setting `{key}` in {source}. {advice}"
+
+
+def _heading(table: str) -> str:
+    return f'{table}."{"NAME" if table == _SERVERS else "MODEL"}"'
 
 
 def _depth(values: Any, path: tuple[int | str, ...]) -> int:
@@ -159,7 +181,7 @@ def _sections(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
 
 
 def _tables(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    """The settings that hold a section for each model."""
+    """The settings that hold a section for each model or server."""
     return {
         name: row
         for name, field in model.model_fields.items()
