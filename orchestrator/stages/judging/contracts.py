@@ -75,6 +75,7 @@ def contract_verdict(
         problems.append(f"the tests drew too much to check: {traffic.left_out} were left out")
     shown = found.promised - len(found.unseen) - len(found.excused)
     summary = [f"{shown} of {found.promised} documented outcomes seen, {found.checked} validated"]
+    summary += ["the others are for QA's tests to show"] * bool(found.unseen)
     summary = summary if held else []
     summary += [f"excused: {listed(found.excused)}"] if found.excused else []
     summary += [f"{it.path} is an outside service's" for it in every if it not in held]

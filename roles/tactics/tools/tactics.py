@@ -83,6 +83,7 @@ class Tools(Text):
         values = {
             "ordered": order.requirements,
             "reading": self._reading(support, tests),
+            "admitted": sorted(filter(is_collected, tests)),
             "folder": place.rules.folder,
             "reasons": order.reasons,
             "gaps": order.gaps,
