@@ -20,6 +20,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "docker: needs an engine; `make quick` leaves it out")
+    config.addinivalue_line("markers", "afresh: the same check may give another report")
     # Importing the guard armed it here. Child processes find it on their path.
     paths = [str(Path(guard.__file__).parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
@@ -46,6 +47,21 @@ def engine():
     ensure_image(found, SandboxSettings())
     yield found
     found.api.close()
+
+
+@pytest.fixture(autouse=True)
+def _each_check_once(request, tmp_path_factory):
+    """The sandbox's own tests, and those marked `afresh`, get a container for every check."""
+    item = request.node
+    is_about_runs = item.path.parent.name != "sandbox" and not item.get_closest_marker("afresh")
+    with pytest.MonkeyPatch.context() as patch:
+        if is_about_runs and item.get_closest_marker("docker"):
+            from tests.support.once import Jobs, remembering_in
+
+            own = tmp_path_factory.getbasetemp()
+            shared = own.parent if hasattr(request.config, "workerinput") else own
+            patch.setattr(Jobs, "do", remembering_in(shared / "checks"))
+        yield
 
 
 @pytest_asyncio.fixture
