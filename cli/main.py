@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from greensand.cli import evals, files, memory, runs, trying, updating, upkeep
+from greensand.cli import evals, files, memory, runs, serving_web, trying, updating, upkeep
 from greensand.cli.output import print_json, say
 from greensand.cli.signals import Interrupted, interruptible
 from greensand.cli.streams import Outlet
@@ -45,6 +45,7 @@ for command in (
     files.spec,
 ):
     app.command()(command)
+app.command()(serving_web.serve)
 app.command()(upkeep.doctor)
 app.command()(upkeep.clean)
 app.add_typer(upkeep.image, name="image")

@@ -8,6 +8,7 @@ import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -39,6 +40,14 @@ class Console:
     """Called once the command runs, before any of its streams is used."""
 
 
+@dataclass
+class Door:
+    """A socket on the host, and the sandbox's port that it leads to, which may change."""
+
+    listener: socket.socket
+    port: int
+
+
 class Exit(BaseModel):
     exit_code: int
     """As a shell gives it: 128 and the signal's number if one ended the command."""
@@ -52,11 +61,11 @@ async def run(
     command: Sequence[str],
     console: Console,
     options: CheckOptions,
-    ports: Sequence[int],
+    ports: Sequence[int | Door],
 ) -> Exit:
     """A lost container is not replaced: the command has had input that cannot be given again."""
     require_words(command)
-    with _listening(ports) as listeners:
+    with _listening(ports) as doors:
         files, environment = await jobs.ready(project, options)
         for warning in (*jobs.engine.warnings, *environment.warnings):
             _log.warning("%s", warning)
@@ -64,27 +73,26 @@ async def run(
         async with jobs.pool.lease(environment.image, lasting=True) as container:
             size = console.size and console.size()
             outputs = (await jobs.ask(container, job | {"terminal": size}, files, 0))["started"]
-            return read_reply(
-                Exit, await _Attachment(container, console).attend(outputs, listeners)
-            )
+            return read_reply(Exit, await _Attachment(container, console).attend(outputs, doors))
 
 
 @contextlib.contextmanager
-def _listening(ports: Sequence[int]) -> Iterator[list[socket.socket]]:
+def _listening(ports: Sequence[int | Door]) -> Iterator[list[Door]]:
     """Only on loopback: what runs in a sandbox is not for the rest of the network."""
     with contextlib.ExitStack() as stack:
-        listeners = []
-        for port in dict.fromkeys(ports):
+        doors = [door for door in ports if isinstance(door, Door)]
+        for port in dict.fromkeys(port for port in ports if isinstance(port, int)):
             if not 0 < port < 65536:
                 raise ProjectError(f"{port} is not a port. Choose one from 1 to 65535.")
             try:
-                listeners.append(stack.enter_context(socket.create_server(("127.0.0.1", port))))
+                listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
             except OSError as error:
                 reason = str(error.strerror).partition(" (")[0]
                 raise ProjectError(
                     f"Cannot listen on port {port}: {reason}. Choose another."
                 ) from error
-        yield listeners
+            doors.append(Door(listener, port))
+        yield doors
 
 
 class _Attachment:
@@ -96,9 +104,7 @@ class _Attachment:
         self._connections: set[asyncio.Task[Any]] = set()
         self._numbers = itertools.count()
 
-    async def attend(
-        self, outputs: Sequence[str], listeners: Sequence[socket.socket]
-    ) -> Mapping[str, Any]:
+    async def attend(self, outputs: Sequence[str], doors: Sequence[Door]) -> Mapping[str, Any]:
         """Carry the streams of a command that has started, and return how it ended."""
         console, streams, loop = self._console, self._streams, asyncio.get_running_loop()
         console.started()
@@ -106,7 +112,10 @@ class _Attachment:
         printing = [streams.receive_into(name, writers[name]) for name in outputs]
         self._tasks |= {*printing, streams.send_from("in", console.read)}
         self._tasks.add(asyncio.create_task(self._pulse()))
-        servers = [await asyncio.start_server(self._accept, sock=sock) for sock in listeners]
+        servers = [
+            await asyncio.start_server(partial(self._accept, door), sock=door.listener)
+            for door in doors
+        ]
 
         def listen() -> Mapping[str, Any]:
             while "exit_code" not in (message := self._container.receive()):
@@ -131,13 +140,15 @@ class _Attachment:
     def _send(self, message: Mapping[str, Any]) -> None:
         self._sender.submit(self._container.send, message, {})
 
-    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def _accept(
+        self, door: Door, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         async def opened() -> Connection:
             return reader, writer
 
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         name = f"port {next(self._numbers)}"
-        self._send({"connect": name, "port": writer.get_extra_info("sockname")[1]})
+        self._send({"connect": name, "port": door.port})
         self._connections.add(task := asyncio.create_task(self._streams.splice(name, opened())))
         task.add_done_callback(self._connections.discard)
 

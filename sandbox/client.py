@@ -114,7 +114,7 @@ class Sandbox:
         command: Sequence[str],
         console: attached.Console,
         options: CheckOptions | None = None,
-        ports: Sequence[int] = (),
+        ports: Sequence[int | attached.Door] = (),
     ) -> attached.Exit:
         """Run one command for as long as it takes, with the packages and services of a check.
 

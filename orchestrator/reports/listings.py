@@ -50,6 +50,16 @@ def listings(entries: Sequence[Entry], report: CheckReport, out: Path) -> list[L
     return found
 
 
+def listing_of(path: str, text: str, entries: Sequence[Entry], report: CheckReport) -> Listing:
+    """Any file, as it is now. The check's findings are laid only over the text that it checked."""
+    text = text.replace("\r\n", "\n")
+    written = [
+        change.files[path] for change in every(entries, SourceChanged) if path in change.files
+    ]
+    is_checked = text in (version.replace("\r\n", "\n") for version in written)
+    return _listing(path, text, report if is_checked else CheckReport(), edited=False)
+
+
 def _read(out: Path, path: str) -> str | None:
     """A journal may come from anywhere, so its paths are not followed out of the project."""
     try:

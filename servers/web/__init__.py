@@ -1,0 +1,1 @@
+"""`greensand serve`: a web page for one person, on their own machine."""

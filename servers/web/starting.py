@@ -1,0 +1,119 @@
+"""The forms that start a run. Each is an entry of FORMS and a template `form_NAME.html`."""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from greensand import orchestrator
+from greensand.orchestrator.inputs.settings import Settings, load_settings
+from greensand.orchestrator.runtime.errors import InvalidInput
+from greensand.orchestrator.runtime.settings import choose_model
+from greensand.orchestrator.stages.result import Estimate
+from greensand.servers.web.endpoints import Query
+from greensand.servers.web.site import Site
+from greensand.servers.web.uploads import Posted, place
+
+_FILLERS = {"a", "an", "the", "i", "want", "build", "make", "me", "that", "for", "to", "of", "with"}
+_FILLERS |= {"and", "where", "my", "our", "in", "on", "which"}
+
+
+@dataclass(frozen=True)
+class StartForm:
+    label: str
+    launch: Callable[[Site, Posted, Settings], Awaitable[Path]]
+    """Returns the run's folder."""
+    estimate: Callable[[Posted, Settings], Estimate] | None = None
+
+
+async def start(site: Site, query: Query, posted: Posted) -> Query:
+    form, settings = form_named(query), settings_of(posted)
+    await site.readiness.require()
+    return {"go": site.url_of(await form.launch(site, posted, settings))}
+
+
+async def estimate(site: Site, query: Query, posted: Posted) -> Query:
+    if not (work_out := form_named(query).estimate):
+        return {}
+    found = await asyncio.to_thread(work_out, posted, settings_of(posted))
+    return {"html": site.render("estimate.html", estimate=found)}
+
+
+async def recheck(site: Site, query: Query, posted: Posted) -> None:
+    await site.readiness.require()
+
+
+def form_named(query: Query) -> StartForm:
+    if form := FORMS.get(query.get("form", "build")):
+        return form
+    raise InvalidInput("There is no such form. Start from your runs.")
+
+
+def settings_of(posted: Posted) -> Settings:
+    return load_settings(**ceilings_of(posted), review=bool(posted.text("review")), ask=True)
+
+
+def ceilings_of(posted: Posted) -> dict[str, str | None]:
+    names = ("max_cost", "max_tokens", "max_time", "max_rounds")
+    return {name: posted.text(name).removeprefix("$") or None for name in names}
+
+
+def new_folder(site: Site, about: str) -> Path:
+    """An empty one under the root, named for the first words of `about`."""
+    words = [word for word in re.findall(r"[^\W_]+", about[:200].lower()) if word not in _FILLERS]
+    name = "-".join(words[:3])[:40] or "project"
+    for number in count(1):
+        with suppress(FileExistsError):
+            (folder := site.root.folder / (name if number == 1 else f"{name}-{number}")).mkdir()
+            break
+    return folder
+
+
+def _title(posted: Posted, text: str) -> str:
+    heading = re.search(r"(?m)^#+ (?!.*\.\w+\b)(.+)", text)
+    return posted.text("idea").partition("\n")[0] or (heading[1] if heading else "")
+
+
+async def _build(site: Site, posted: Posted, settings: Settings) -> Path:
+    spec = await asyncio.to_thread(posted.spec)
+    choose_model(settings)
+    await asyncio.to_thread(orchestrator.estimate, spec, settings)  # It refuses what a build would.
+    out = new_folder(site, _title(posted, spec.text))
+    return await orchestrator.launch("build", spec=spec, out=out, settings=settings)
+
+
+async def _verify(site: Site, posted: Posted, settings: Settings) -> Path:
+    spec, files = await asyncio.to_thread(lambda: (posted.spec(), posted.project()))
+    project = site.root.fresh("upload")
+    await asyncio.to_thread(place, files, project)
+    return await orchestrator.launch(
+        "verify",
+        spec=spec,
+        project=project,
+        out=new_folder(site, f"verify {_title(posted, spec.text)}"),
+        settings=settings.model_copy(update={"review": False}),
+        fix=bool(posted.text("fix")),
+    )
+
+
+def _estimate_verify(posted: Posted, settings: Settings) -> Estimate:
+    with tempfile.TemporaryDirectory() as project:
+        place(posted.project(), Path(project))
+        return orchestrator.estimate(
+            posted.spec(),
+            settings,
+            workflow="verify_and_fix" if posted.text("fix") else "verify",
+            project=project,
+        )
+
+
+FORMS = {
+    "build": StartForm(
+        "Build", _build, lambda posted, settings: orchestrator.estimate(posted.spec(), settings)
+    ),
+    "verify": StartForm("Verify", _verify, _estimate_verify),
+}
