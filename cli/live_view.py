@@ -11,7 +11,6 @@ from rich.table import Table
 from rich.text import Text
 
 from greensand.cli.output import has_unicode, styled
-from greensand.orchestrator.inputs.settings import ROLES
 from greensand.orchestrator.reports import wording
 from greensand.orchestrator.reports.story import latest
 from greensand.orchestrator.runtime.calls import (
@@ -47,9 +46,9 @@ class LiveView:
         if not started:
             return self._grid([self._spinner, "Starting the sandbox"])
         now = entries[-1].elapsed + time.monotonic() - self._heard
-        return Group("", self._roles(entries, now), self._meters(entries, started, now))
+        return Group("", self._roles(entries, started, now), self._meters(entries, started, now))
 
-    def _roles(self, entries: list[Entry], now: float) -> Table:
+    def _roles(self, entries: list[Entry], started: Started, now: float) -> Table:
         asking: dict[tuple[str, str], float] = {}
         thinking: dict[str, bool] = {}
         for entry in entries:
@@ -64,7 +63,9 @@ class LiveView:
                     asking.pop((role, step), None)
         spent = usage_of(e for e in entries if isinstance(e.message, CallSettled)).by_role
         rows: list[list[RenderableType]] = []
-        for role in dict.fromkeys([*ROLES, *spent, *(role for role, _ in asking)]):
+        for role in dict.fromkeys(
+            [*wording.cast(started.workflow), *spent, *(role for role, _ in asking)]
+        ):
             steps = [
                 f"{wording.step_name(role, step)} {wording.duration(now - since)}"
                 + " (thinking)" * thinking[step]

@@ -8,7 +8,17 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from greensand.cli import evals, files, memory, runs, serving_web, trying, updating, upkeep
+from greensand.cli import (
+    evals,
+    files,
+    memory,
+    researching,
+    runs,
+    serving_web,
+    trying,
+    updating,
+    upkeep,
+)
 from greensand.cli.output import print_json, say
 from greensand.cli.signals import Interrupted, interruptible
 from greensand.cli.streams import Outlet
@@ -37,6 +47,7 @@ for command in (
     runs.build,
     updating.update,
     runs.verify,
+    researching.research,
     runs.resume,
     runs.replay,
     runs.check,
@@ -89,7 +100,7 @@ def _explain(error: BaseException, args: Sequence[str]) -> int:
     say(reason if status == "interrupted" else f"Error: {reason}", "red")
     if "--json" in takewhile("--".__ne__, args):  # What follows is another program's.
         # A script can read the same fields whatever the outcome.
-        if args[0] in ("build", "update", "verify", "resume", "replay"):
+        if args[0] in ("build", "update", "verify", "research", "resume", "replay"):
             print_json(Result(status=status, reason=reason))
         elif args[0] == "check":
             print_json(CheckResult(status=status, reason=reason))

@@ -127,6 +127,8 @@ def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
         "Rulings": _few([f"{r.test} {r.decision}: {r.reason}" for r in rulings], "yellow"),
         "Questions": [line for it in result.questions for line in _question(it)],
         "Assumed": _few(result.assumptions),
+        "Unanswered": _few([f"{it.question} {it.lacking}" for it in result.parts if it.lacking]),
+        "Not read": _few(result.unread, "yellow"),
         "Left out": _few(result.uncovered, "yellow"),
     }
     if result.diverged is not None:
@@ -139,6 +141,8 @@ def _account(result: Result, folder: Path) -> dict[str, list[Text]]:
     report = folder / ".greensand" / "report.html"
     if result.out and result.status != "invalid" and report.is_file():
         rows["Report"] = [styled(str(report))]
+    if result.parts:
+        rows["Answer"] = [styled(str(folder / name)) for name in ("report.md", "report.html")]
     if result.out and result.tests and (folder / "change.patch").is_file():
         rows["Patch"] = [styled(str(folder / "change.patch"))]
     if made := result.git:

@@ -4,7 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from greensand.orchestrator.api import build, build_sync, replay, resume, update, verify
+    from greensand.orchestrator.api import (
+        build,
+        build_sync,
+        replay,
+        research,
+        resume,
+        update,
+        verify,
+    )
     from greensand.orchestrator.detached.launching import launch
     from greensand.orchestrator.detached.roots import Root
     from greensand.orchestrator.detached.watching import RunState, Watch
@@ -30,6 +38,7 @@ __all__ = [
     "estimate",
     "launch",
     "replay",
+    "research",
     "resume",
     "tell",
     "update",

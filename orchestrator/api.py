@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,7 @@ from greensand.orchestrator.workflows.branching import branch_point
 from greensand.orchestrator.workflows.earlier_run import Recording
 from greensand.orchestrator.workflows.finish import finish
 from greensand.orchestrator.workflows.in_place import tidy_away, with_record
+from greensand.orchestrator.workflows.inquiries import SourcesSubject, as_question
 from greensand.orchestrator.workflows.projects import ProjectSubject
 from greensand.orchestrator.workflows.subjects import Means, Subject
 from greensand.roles.documents.spec import Approved
@@ -131,6 +132,26 @@ async def update(
         given=given,
         needs_model=differs(start.record, later, text),
     )
+
+
+async def research(
+    question: str,
+    sources: StrPath | Sequence[StrPath],
+    out: StrPath,
+    settings: Settings | None = None,
+    on_event: OnEvent | None = None,
+    *,
+    sandbox: Runner | None = None,
+) -> Result:
+    """Answer a question from files and folders, in a report whose claims are checked."""
+    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
+    try:
+        settings, spec = settings or load_settings(), as_question(question)
+        subject = await SourcesSubject.read([Path(path) for path in paths], settings)
+        settings = subject.pinned(settings)
+    except _REFUSALS as error:
+        return _refused(error, Workspace(Path(out)))
+    return await begin("research", spec, out, settings, on_event, sandbox=sandbox, subject=subject)
 
 
 async def begin(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from greensand.orchestrator.inputs.text_files import decode, require_size
 from greensand.orchestrator.runtime.errors import InvalidInput
 
-_UNPACKED = 200_000_000  # bytes of a Word document
+_UNPACKED = 200_000_000  # bytes of a Word document or a workbook
 
 
 class Converted(NamedTuple):
@@ -47,6 +47,11 @@ def read_document(data: bytes, name: str, pictures: str = "") -> Converted:
         ) from None
 
 
+def require_unpacked_size(data: bytes, name: str) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        require_size(sum(entry.file_size for entry in archive.infolist()), name, _UNPACKED)
+
+
 def _pdf(data: bytes, name: str, pictures: str) -> Converted:
     from greensand.orchestrator.inputs.pdf import read_pages
 
@@ -64,8 +69,7 @@ def _pdf(data: bytes, name: str, pictures: str) -> Converted:
 def _word(data: bytes, name: str, prefix: str) -> Converted:
     import mammoth
 
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        require_size(sum(entry.file_size for entry in archive.infolist()), name, _UNPACKED)
+    require_unpacked_size(data, name)
     pictures: dict[str, bytes] = {}
 
     def keep(image: Any) -> dict[str, str]:

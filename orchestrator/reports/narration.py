@@ -4,6 +4,7 @@ from greensand.orchestrator.reports.wording import step_name, tally
 from greensand.orchestrator.runtime.calls import CallSettled
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.orchestrator.runtime.phrases import count, percent
+from greensand.orchestrator.stages.research.audit import standing
 from greensand.orchestrator.stages.result import Started
 from greensand.roles.documents.fixing import Dispute, RoundStarted, Ruling
 from greensand.roles.documents.lessons import Learned, Recalled
@@ -16,6 +17,7 @@ from greensand.roles.documents.spec import Memo
 from greensand.roles.documents.tests import TestsAdmitted
 from greensand.roles.documents.verdicts import Checked, Note, Review
 from greensand.roles.documents.work import Exchange
+from greensand.roles.research.documents import Audited, QuestionSplit
 
 
 def words(entry: Entry, *, every_call: bool = False) -> str:
@@ -87,6 +89,11 @@ def words(entry: Entry, *, every_call: bool = False) -> str:
             return f"kept {count(len(message.kept), 'lesson')}"
         case Review():
             return f"reviewed the source: {count(len(message.objections), 'objection')}"
+        case QuestionSplit():
+            return f"split the question into {count(len(message.parts), 'part')}"
+        case Audited():
+            faults = f"; {count(len(message.objections), 'fault')}" * bool(message.objections)
+            return standing(message) + faults
         case Note() | Memo():
             return message.text
     return ""

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 
+from greensand.orchestrator.inputs.settings import ROLES
 from greensand.orchestrator.runtime.calls import Spend
 from greensand.orchestrator.runtime.phrases import count as count
 from greensand.orchestrator.runtime.phrases import percent as percent
@@ -14,6 +15,7 @@ from greensand.orchestrator.stages.result import (
     Range,
     Result,
     Status,
+    WorkflowName,
     counted,
 )
 from greensand.roles.documents.revision import CriterionChange
@@ -44,6 +46,12 @@ def printable(text: str) -> str:
 def first_line(text: str, width: int = 160) -> str:
     line = text.strip().partition("\n")[0]
     return line if len(line) <= width else f"{line[: width - 3]}..."
+
+
+def cast(workflow: WorkflowName) -> tuple[str, ...]:
+    """Its roles, in the order in which they work."""
+    research = ("lead", "researcher", "analyst", "writer", "checker")
+    return research if workflow == "research" else ROLES
 
 
 def role_name(role: str) -> str:

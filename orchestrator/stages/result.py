@@ -12,9 +12,10 @@ from greensand.roles.documents.revision import CriterionChange
 from greensand.roles.documents.tests import Origin
 from greensand.roles.documents.verdicts import Failure, Gate
 from greensand.roles.message import Message, Record
+from greensand.roles.research.documents import TracedClaim, TracedPart
 from greensand.sandbox.results import CheckReport, LintFinding, TestCounts
 
-WorkflowName = Literal["build", "alone", "verify", "verify_and_fix", "update"]
+WorkflowName = Literal["build", "alone", "verify", "verify_and_fix", "update", "research"]
 Standing = Literal["proved", "inspected", "failed", "unproved"]
 Status = Literal[
     "passed",
@@ -160,6 +161,10 @@ class Result(CheckResult):
     criteria: tuple[TracedCriterion, ...] = ()
     changes: tuple[CriterionChange, ...] = ()
     """For an update, the criteria that it added, changed and removed."""
+    claims: tuple[TracedClaim, ...] = ()
+    parts: tuple[TracedPart, ...] = ()
+    unread: tuple[str, ...] = ()
+    """For research, the report's claims, the question's parts, and the sources left out."""
     workflow: WorkflowName = "build"
     usage: Usage = Usage()
     rounds: int = 0

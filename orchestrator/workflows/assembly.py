@@ -20,6 +20,7 @@ from greensand.orchestrator.stages.delivery.workspace import RUNS, Workspace
 from greensand.orchestrator.stages.result import Result, Started, WorkflowName
 from greensand.orchestrator.workflows.earlier_run import Recording
 from greensand.orchestrator.workflows.finish import finish
+from greensand.orchestrator.workflows.inquiries import SourcesSubject
 from greensand.orchestrator.workflows.memos import passed_on
 from greensand.orchestrator.workflows.projects import ProjectSubject
 from greensand.orchestrator.workflows.subjects import Assembled, Means, Subject
@@ -56,7 +57,8 @@ def require_outside(workspace: Workspace, project: Path | None) -> None:
 
 
 def load_subject(recording: Recording, settings: Settings) -> Subject:
-    return ProjectSubject.load(recording, settings)
+    kind = SourcesSubject if recording.start.workflow == "research" else ProjectSubject
+    return kind.load(recording, settings)
 
 
 def require_unspent(workspace: Workspace) -> None:

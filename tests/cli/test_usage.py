@@ -55,7 +55,7 @@ def test_the_shell_completes_commands(greensand, monkeypatch, capsys):
     monkeypatch.setenv("COMP_CWORD", "1")
     with pytest.raises(SystemExit):
         greensand()
-    assert capsys.readouterr().out.split() == ["resume", "replay", "report"]
+    assert capsys.readouterr().out.split() == ["research", "resume", "replay", "report"]
 
 
 def test_every_command_takes_json_unless_its_output_is_another_programs():

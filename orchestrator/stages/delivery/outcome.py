@@ -93,7 +93,11 @@ def next_step(result: Result, settings: Settings) -> str:
     elif status == "budget":
         # The flag counts cache reads in full, so the run may already be past the old ceiling.
         option = f" --max-tokens {2 * max(10_000, settings.max_tokens, result.usage.tokens)}"
-    elif status == "failed" and result.rounds >= settings.max_rounds and result.report:
+    elif (
+        status == "failed"
+        and result.rounds >= settings.max_rounds
+        and (result.report or result.parts)
+    ):
         option = f" --max-rounds {settings.max_rounds + 4}"
     is_final = status == "passed" or (status, result.workflow) == ("failed", "verify")
     return "" if is_final else f"greensand resume {shlex.quote(result.out)}{option}"

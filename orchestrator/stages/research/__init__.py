@@ -1,0 +1,1 @@
+"""Runs the analyst's scripts, and holds a draft to its sources."""

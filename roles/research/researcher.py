@@ -1,0 +1,62 @@
+"""A researcher searches and reads the sources for one part, and notes what bears on it."""
+
+from greensand.roles.documents.spec import Memo, Spec
+from greensand.roles.documents.work import Exchange
+from greensand.roles.message import Record
+from greensand.roles.participant import Participant
+from greensand.roles.ports import Unusable
+from greensand.roles.research.desk import Desk
+from greensand.roles.research.documents import (
+    Citation,
+    Noted,
+    QuestionSplit,
+    Retrieved,
+    Subquestion,
+)
+from greensand.roles.research.quotes import find_quote
+from greensand.roles.research.reading import ReadingKit
+
+PARTICIPANT = Participant("researcher", (Spec, Memo, QuestionSplit, Retrieved, Noted), (Exchange,))
+
+
+class NoteCall(Record):
+    """Keep a finding for the writer, who sees only the passages that are noted."""
+
+    finding: str
+    passage: str
+    """Its id."""
+    quote: str
+    """The passage's own words that show it, in one piece."""
+    contradicts: str = ""
+    """The id of a passage that says otherwise, if there is one."""
+
+
+class _ResearchersKit(ReadingKit):
+    calls = {**ReadingKit.calls, "note": NoteCall}
+
+    def __init__(self, desk: Desk, thread: str, part: str) -> None:
+        super().__init__(desk, thread)
+        self._part = part
+
+    async def carry_out(self, call: Record) -> Exchange:
+        if not isinstance(call, NoteCall):
+            return await super().carry_out(call)
+        passage = self.passage(call.passage)
+        if not find_quote(call.quote, passage.text):
+            raise Unusable(
+                f"Those words do not stand in {passage.id}. Copy them, leaving none out."
+            )
+        other = self.passage(call.contradicts).id if call.contradicts.strip() else ""
+        return Noted(
+            text="Noted.",
+            part=self._part,
+            finding=call.finding,
+            citation=Citation(passage=passage.id, quote=call.quote),
+            contradicts=other,
+        )
+
+
+async def investigate(desk: Desk, part: Subquestion) -> None:
+    name = f"researcher/{part.id}"
+    kit = _ResearchersKit(desk, name, part.id)
+    await desk.converse(name, name, {"part": part, **desk.catalogue()}, kit)
