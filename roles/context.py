@@ -11,6 +11,7 @@ from greensand.roles.languages.base import Language
 from greensand.roles.leave import Leave
 from greensand.roles.markdown import clip
 from greensand.roles.originals import Originals
+from greensand.roles.outside import OutsideTools
 from greensand.roles.pictures import images_of, pictures_for
 from greensand.roles.ports import Model, Picture, Request, Turn
 from greensand.roles.prompting import render, terms_of
@@ -52,6 +53,7 @@ class Context:
     """What the user's settings say of every job in the sandbox."""
     decode: Callable[[str, bytes], str | None] = lambda path, data: None
     """A file's text, as `existing` would have it. None if it is not text."""
+    outside: OutsideTools | None = None
     shares_spec: bool = True
     examining: bool = False
     """The project is to be judged as it stands, and not built."""

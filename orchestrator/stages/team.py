@@ -9,6 +9,7 @@ from greensand.orchestrator.runtime.memory import Memory, usual_path
 from greensand.orchestrator.runtime.models.profiles import Models
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.orchestrator.runtime.secrets import Masked
+from greensand.orchestrator.runtime.tool_servers import ToolServers
 from greensand.orchestrator.stages.logbook import JournalLogbook
 from greensand.orchestrator.stages.project import Project
 from greensand.roles.context import Context
@@ -69,6 +70,9 @@ class Team:
             decode=start.decode,
             instructions=self._instructions.get(role.name, ""),
             house_rules=self._settings.team.house_rules,
+            outside=ToolServers(
+                self._settings.mcp_servers, role.name, self.pool, self.replayed, start.secrets
+            ),
         )
 
     def tactics(self, role: Participant) -> Tactics:

@@ -1,8 +1,8 @@
 """A real MCP server, on the official SDK."""
 
+import asyncio
 import os
 import sys
-import time
 
 LIBRARY = {"command": sys.executable, "args": [__file__]}
 
@@ -23,11 +23,11 @@ def server():
 
     @library.tool()
     def surroundings(context: Context) -> str:
-        return repr([os.getcwd(), dict(os.environ), dict(context.headers or {})])  # noqa: PTH109
+        return repr([os.getcwd(), dict(context.headers or os.environ)])  # noqa: PTH109
 
     @library.tool()
-    def hang() -> None:
-        time.sleep(600)
+    async def hang() -> None:
+        await asyncio.Event().wait()
 
     @library.tool()
     def die() -> None:

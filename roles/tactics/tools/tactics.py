@@ -15,11 +15,13 @@ from greensand.roles.engineer import FixOptions, Work, WorkingCopy, within
 from greensand.roles.ports import ModelChanged, NoUsableReply
 from greensand.roles.tactics.base import Habits, Tactics
 from greensand.roles.tactics.text.capable import Text
-from greensand.roles.tactics.tools.thread import Logbook, Thread
+from greensand.roles.tactics.tools.outside import WithOutside
+from greensand.roles.tactics.tools.thread import Logbook, Thread, Toolkit
 from greensand.roles.tactics.tools.toolbox import Toolbox, Workplace
 from greensand.roles.tactics.tools.workplaces import EngineersPlace, QaPlace
 
 _ONE_ENGINEER = 0.2  # of the window: a shorter spec is one task
+_OUTSIDE_RESULT = 0.12
 _ANEW = "/anew"
 
 
@@ -130,7 +132,10 @@ class Tools(Text):
         opening = context.request(step, f"tools/{role}", values, **how)
         try:
             async with AsyncExitStack() as stack:
-                toolbox = Toolbox(context, place, stack)
+                toolbox: Toolkit = Toolbox(context, place, stack)
+                if context.outside:
+                    session = await stack.enter_async_context(context.outside.session())
+                    toolbox = WithOutside(toolbox, session, context.room(_OUTSIDE_RESULT))
                 thread = Thread(
                     name,
                     step,
