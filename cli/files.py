@@ -4,13 +4,19 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from greensand.cli import options
-from greensand.cli.output import JsonOption, print_json, show
+from greensand.cli.output import JsonOption, print_json, say, show
 
 
-def report(out: options.RunFolder, as_json: JsonOption = False) -> None:
+def report(
+    out: options.RunFolder,
+    otlp: Annotated[
+        bool, Option("--otlp", help="Also send its trace to an OpenTelemetry collector.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Write a run's report.html again, and print its path.
 
     It also works on a run that is under way or was killed.
@@ -20,10 +26,14 @@ def report(out: options.RunFolder, as_json: JsonOption = False) -> None:
       greensand report out
     """
     from greensand.orchestrator.reports import write_reports
+    from greensand.orchestrator.reports.tracing import send_trace
 
-    page = write_reports(out)
+    page, sent = write_reports(out), {}
+    if otlp:
+        sent = {"trace_id": send_trace(out)}
+        say(f"Sent the trace {sent['trace_id']}.")
     if as_json:
-        print_json({"format": 1, "report": str(page)})
+        print_json({"format": 1, "report": str(page), **sent})
     else:
         show(str(page))
 

@@ -198,6 +198,8 @@ class Started(Message):
     version: str
     settings: dict[str, object]
     workflow: WorkflowName = "build"
+    traceparent: str = ""
+    """The span of whoever started the process, in W3C's form."""
 
 
 class Finished(Message):

@@ -10,6 +10,7 @@ from pathlib import Path
 from greensand.orchestrator.inputs.settings import (
     Settings,
 )
+from greensand.orchestrator.reports.tracing import traced, traceparent
 from greensand.orchestrator.runtime.calls import usage_of
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.journal import Entry, Journal, read_journal
@@ -108,10 +109,15 @@ async def open_run(
             "orchestrator",
             "start",
             Started(
-                run_id=run_id, version=version("greensand"), settings=stored, workflow=workflow
+                run_id=run_id,
+                version=version("greensand"),
+                settings=stored,
+                workflow=workflow,
+                traceparent=traceparent(),
             ),
         )
-        yield journal, runner
+        async with traced(journal):
+            yield journal, runner
 
 
 def gateway(settings: Settings, journal: Journal) -> Models:
