@@ -14,6 +14,7 @@ from greensand.cli import (
     memory,
     researching,
     runs,
+    serving_mcp,
     serving_web,
     trying,
     updating,
@@ -52,6 +53,7 @@ for command in (
     runs.replay,
     runs.check,
     trying.run,
+    serving_mcp.mcp,
     files.report,
     files.spec,
 ):

@@ -11,6 +11,7 @@ from greensand.orchestrator.detached.slots import LaunchSlot, launches
 from greensand.orchestrator.detached.watching import RunState, Watch
 from greensand.orchestrator.runtime.errors import InvalidInput, StorageError
 from greensand.orchestrator.runtime.locks import WorkLock
+from greensand.orchestrator.stages.delivery.landing import project_beside
 from greensand.orchestrator.stages.delivery.workspace import RUNS, Workspace
 from greensand.sandbox.ignoring import CACHES
 
@@ -60,7 +61,8 @@ class Root:
 
     def watch(self, name: Path | str) -> Watch:
         folder = self.path(name)
-        self.path(Workspace(folder).journal)
+        for place in filter(None, (folder, project_beside(folder))):  # An update lands there.
+            self.path(Workspace(place).journal)
         return self._watch(folder)
 
     def runs(self) -> list[RunState]:

@@ -1,6 +1,7 @@
 """`greensand check`: the verdict on any project, with no model."""
 
 import os
+from contextlib import nullcontext
 
 from greensand.orchestrator.inputs.settings import Settings, load_settings
 from greensand.orchestrator.runtime.errors import InvalidInput
@@ -20,9 +21,16 @@ from greensand.sandbox.project import read_project
 
 
 async def check(
-    path: str | os.PathLike[str], settings: Settings | None = None, *, mutants: int = 0
+    path: str | os.PathLike[str],
+    settings: Settings | None = None,
+    *,
+    mutants: int = 0,
+    sandbox: Sandbox | None = None,
 ) -> CheckResult:
-    """Run a project's tests, lint and coverage in the sandbox, and judge them by the gates."""
+    """Run a project's tests, lint and coverage in the sandbox, and judge them by the gates.
+
+    An open `sandbox` has containers started ahead, which makes repeated checks quicker.
+    """
     try:
         settings = settings or load_settings()
         files = read_project(path)
@@ -39,8 +47,9 @@ async def check(
             services=settings.services,
             toolchain=settings.base_options.toolchain,
         )
-        async with Sandbox(settings.sandbox.model_copy(update={"ahead": 0})) as sandbox:
-            report = await sandbox.check(path, options)
+        once = settings.sandbox.model_copy(update={"ahead": 0})
+        async with nullcontext(sandbox) if sandbox else Sandbox(once) as opened:
+            report = await opened.check(path, options)
     except (InvalidInput, ProjectError) as error:
         return CheckResult(status="invalid", reason=str(error))
     except SandboxError as error:

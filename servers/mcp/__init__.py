@@ -1,0 +1,1 @@
+"""`greensand mcp`: the sandbox and the workflows as tools for another agent."""
