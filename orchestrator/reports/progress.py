@@ -17,13 +17,16 @@ from greensand.roles.documents.tests import TestsAdmitted, cited, cited_criteria
 from greensand.roles.documents.verdicts import Checked
 from greensand.roles.languages.choice import LanguageName, choose_language
 from greensand.roles.message import Message
+from greensand.roles.research.documents import Audited, Calculated, Drafted, QuestionSplit, Weighed
 from greensand.roles.state import PlanState
 
 M = TypeVar("M", bound=Message)
 
-STAGES = ("Plan", "Design", "Build", "Test", "Prove")
+_STAGES = ("Plan", "Design", "Build", "Test", "Prove")
+_RESEARCH_STAGES = ("Plan", "Read", "Compute", "Write", "Check")
 _REACHED_WITH = {Requirements: 1, Design: 1, TaskGraph: 2, TestsAdmitted: 2, Checked: 3}
 _REACHED_WITH |= {FaultsWritten: 4, FaultsPlanted: 4}
+_REACHED_WITH |= {QuestionSplit: 1, Calculated: 2, Drafted: 3, Weighed: 4, Audited: 4}
 
 
 class HeardMemo(NamedTuple):
@@ -60,8 +63,23 @@ class RunProgress:
         return next((started.settings for started in self._every(Started)[::-1]), {})
 
     @property
+    def is_research(self) -> bool:
+        return any(started.workflow == "research" for started in self._every(Started))
+
+    @property
+    def parts(self) -> list[tuple[str, str]]:
+        """Those of a research question, each with its state."""
+        states = {part.id: part.state for part in self._result.parts} if self._result else {}
+        asked = (part for split in self._every(QuestionSplit) for part in split.parts)
+        return [(part.question, states.get(part.id, "waiting")) for part in asked]
+
+    @property
+    def stages(self) -> Sequence[str]:
+        return _RESEARCH_STAGES if self.is_research else _STAGES
+
+    @property
     def stage(self) -> int:
-        """An index into STAGES."""
+        """An index into `stages`."""
         return max((_REACHED_WITH.get(kind, 0) for kind in self._kinds), default=0)
 
     @cached_property

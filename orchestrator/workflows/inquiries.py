@@ -26,6 +26,11 @@ from greensand.roles.research.dossier import Dossier
 _LONGEST = 10_000  # characters
 
 
+def can_search(settings: Settings) -> bool:
+    """Whether the user has given researchers a tool."""
+    return any(server.tools.get("researcher") for server in settings.mcp_servers.values())
+
+
 def as_question(text: str) -> Spec:
     """It is the run's spec."""
     if not (text := cleaned(text).strip()):
@@ -62,7 +67,7 @@ class SourcesSubject:
 
     @classmethod
     async def read(cls, paths: Sequence[Path], settings: Settings) -> Self:
-        if not paths:
+        if not (paths or can_search(settings)):
             raise InvalidInput("There is nothing to read. Give a file or a folder with --source.")
         return cls(await Sources.read(paths))
 

@@ -29,8 +29,8 @@ class Research:
             split = await lead.split(crew.desk(lead.PARTICIPANT), "lead/parts")
             self._pool.publish(lead.PARTICIPANT, "lead/parts", split)
         if not dossier.drafts:
-            desk = crew.desk(researcher.PARTICIPANT)
-            await together(researcher.investigate(desk, part) for part in dossier.parts)
+            desk, tools = crew.desk(researcher.PARTICIPANT), crew.outside(researcher.PARTICIPANT)
+            await together(researcher.investigate(desk, tools, part) for part in dossier.parts)
         for number in range(len(dossier.audits), crew.settings.max_rounds + 1):
             if self.is_green():
                 break

@@ -36,7 +36,9 @@ class Numeral(NamedTuple):
 
     def stands_in(self, passage: str) -> bool:
         """As it is, or in a unit that the passage names elsewhere, as a table's header does."""
-        named = {_SCALES[word.lower()] for word in re.findall(rf"(?i)\b({_SCALE})s?\b", passage)}
+        named = {
+            _SCALES.get(word.lower()) for word in re.findall(rf"(?i)\b({_SCALE})s?\b", passage)
+        }
         for other in numerals(passage, every=True):
             if self.value is None or other.value is None:
                 if self.written == other.written:

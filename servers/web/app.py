@@ -61,6 +61,7 @@ def application(site: Site) -> ASGIApp:
         Route("/new/{form}/estimate", action(site, starting.estimate), methods=["POST"]),
         Route("/recheck", action(site, starting.recheck), methods=["POST"]),
         Route("/run/report", plain(site, pages.report)),
+        Route("/run/findings", plain(site, pages.findings)),
         Route("/run/download", plain(site, pages.download)),
         *(Route(f"/run/{name}", page(site, tab)) for name, tab in pages.TABS.items()),
         *(

@@ -15,7 +15,7 @@ from greensand.orchestrator.inputs.patch import mode_of
 from greensand.orchestrator.reports import narration
 from greensand.orchestrator.reports import page as report_page
 from greensand.orchestrator.reports.listings import listing_of
-from greensand.orchestrator.reports.progress import STAGES
+from greensand.orchestrator.reports.research.files import answer_page
 from greensand.orchestrator.reports.spec_view import stretches
 from greensand.orchestrator.reports.story import outcome
 from greensand.orchestrator.reports.usage import tryout
@@ -91,7 +91,6 @@ def _overview(site: Site, run: OpenRun, query: Query) -> Values:
     weight = run.progress.settings.get("cache_read_weight", 1)
     project = project_beside(run.folder)
     return {
-        "stages": STAGES,
         "busy": {step.partition("/")[0] for step in run.state.doing},
         "lines": list(islice(_lines(run.entries), _LATEST)),
         "tokens": counted_tokens(run.state.usage, weight if isinstance(weight, float) else 1),
@@ -168,6 +167,13 @@ def _screen(site: Site, run: OpenRun) -> object:
 def report(site: Site, query: Query) -> Response:
     run = site.run(query)
     return HTMLResponse(redact(report_page.page(run.entries, outcome(run.entries), run.folder)))
+
+
+def findings(site: Site, query: Query) -> Response:
+    run = site.run(query)
+    if not (result := outcome(run.entries)).parts:
+        raise InvalidInput("This run has no answer yet. Its overview shows how it stands.")
+    return HTMLResponse(redact(answer_page(run.entries, result, Workspace(run.folder))))
 
 
 def download(site: Site, query: Query) -> Response:

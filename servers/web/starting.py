@@ -14,6 +14,7 @@ from greensand.orchestrator.inputs.settings import Settings, load_settings
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.settings import choose_model
 from greensand.orchestrator.stages.result import Estimate
+from greensand.orchestrator.workflows.inquiries import as_question, can_search
 from greensand.servers.web.endpoints import Query
 from greensand.servers.web.site import Site
 from greensand.servers.web.uploads import Posted, place
@@ -100,6 +101,20 @@ async def _verify(site: Site, posted: Posted, settings: Settings) -> Path:
     )
 
 
+async def _research(site: Site, posted: Posted, settings: Settings) -> Path:
+    question, files = as_question(posted.text("idea")).text, posted.sources()
+    choose_model(settings)
+    if not (files or can_search(settings)):
+        raise InvalidInput("There is nothing to read. Choose the files that may hold the answer.")
+    sources = [site.root.fresh("upload") / "sources"] if files else []
+    for folder in sources:
+        await asyncio.to_thread(place, files, folder)
+    out = new_folder(site, f"research {question}")
+    return await orchestrator.launch(
+        "research", question=question, sources=sources, out=out, settings=settings
+    )
+
+
 def _estimate_verify(posted: Posted, settings: Settings) -> Estimate:
     with tempfile.TemporaryDirectory() as project:
         place(posted.project(), Path(project))
@@ -116,4 +131,5 @@ FORMS = {
         "Build", _build, lambda posted, settings: orchestrator.estimate(posted.spec(), settings)
     ),
     "verify": StartForm("Verify", _verify, _estimate_verify),
+    "research": StartForm("Research", _research),
 }

@@ -62,6 +62,10 @@ class Posted:
             except InvalidInput as error:
                 raise InvalidInput(str(error).replace(f"{folder}{os.sep}", "")) from None
 
+    def sources(self) -> dict[str, File]:
+        """The files of `spec`, as they are."""
+        return _named([(name, File(data)) for name, data in self.files.get("spec", ())])
+
     def project(self) -> dict[str, File]:
         """A zip file's or a folder's, less caches, secrets and a folder that holds all the rest."""
         uploads = self.files.get("project", ())

@@ -16,8 +16,14 @@ JOBS = {
     "project_manager": "Shares out the work",
     "engineer": "Writes the code",
     "qa": "Writes tests, without seeing the code",
+    "inspector": "Plants faults, to try the tests",
+    "reviewer": "Reads the code",
+    "lead": "Splits the question into parts",
+    "researcher": "Searches and reads the sources",
+    "analyst": "Computes figures and charts",
+    "writer": "Writes the report",
+    "checker": "Holds each claim to its evidence",
 }
-OTHER_JOBS = {"inspector": "Plants faults, to try the tests", "reviewer": "Reads the code"}
 KINDS = {"update": "Change", "verify_and_fix": "Verify and fix"}
 CEILINGS = {
     "max_cost": "New ceiling in dollars",

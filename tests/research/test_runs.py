@@ -1,6 +1,7 @@
 """Whole research runs, against a scripted team whose checker agrees unless a test says so."""
 
 import json
+import re
 import shutil
 import zipfile
 from html.parser import HTMLParser
@@ -27,6 +28,7 @@ from tests.support.research_team import (
     write_sources,
 )
 from tests.support.team import published
+from tests.support.tool_server import LIBRARY
 from tests.support.tool_team import calls
 
 
@@ -184,6 +186,26 @@ async def test_a_model_without_tools_spells_its_calls_out(tmp_path, fake):
         assert words in told
     notes = team.prompts("writer")[0]
     assert '"fell by 18%"' in notes and "rose" not in notes
+
+
+async def test_what_a_search_tool_returns_is_a_source_that_stays_with_the_run(tmp_path, fake):
+    def answer(request):
+        (id,) = {*re.findall(r"\[(T\w+\.1)\]", request.prompt)}
+        if request.step == "writer/first":
+            found = claim("The manual says to round down.", id, "round down")
+            return {"answers": [{"part": "P1", "claims": [found]}]}
+        return calls(note(id, "round down"))
+
+    asked = calls(*(Call("docs__search", {"query": words}) for words in ("cents", "")))
+    turns = {"researcher/P1": lambda n: [asked, answer, "Done."][n - 1]}
+    team = ResearchTeam(answer, turns=turns, replies={"lead/parts": {"parts": [{"question": "?"}]}})
+    servers = {"docs": LIBRARY | {"tools": {"researcher": ["search"]}}}
+    result = await team.research(tmp_path, fake, (), mcp_servers=servers)
+
+    assert result.status == "passed" and "Give a query" in team.results("researcher/P1")[1]
+    again = await replay(tmp_path / "out", tmp_path / "again", sandbox=fake)
+    assert (again.status, again.diverged) == ("passed", False)
+    assert "on cents: <mark>round down</mark>" in (tmp_path / "again/report.html").read_text()
 
 
 async def test_a_sources_text_stays_text_and_what_is_not_read_is_named(tmp_path, fake):

@@ -109,6 +109,10 @@ class ResearchTeam(ToolTeam):
         }
         super().__init__(own | (turns or {}), replies, base=base)
 
+    def __call__(self, request):
+        reply = super().__call__(request)
+        return reply(request) if callable(reply) else reply
+
     def steps(self):
         return [re.sub(r"checker/\w+", "checker", request.step) for request in self.requests]
 

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 
-from greensand.orchestrator.reports.templating import rendered
+from greensand.orchestrator.reports.page import templates
+from greensand.orchestrator.reports.wording import printable
 from greensand.roles.research.documents import Chart
 
 _COLOURS = ("#2f66b3", "#d9730d", "#17702f", "#8438b5", "#b92722", "#626a64")
@@ -55,8 +56,8 @@ def svg(chart: Chart) -> str:
         }
         for (name, own), colour in zip(chart.series.items(), _COLOURS, strict=False)
     ]
-    return rendered(
-        "research/chart.svg",
+    template = templates().get_template("research/chart.svg")
+    drawn = template.render(
         title=_label(chart.chart + f" ({chart.unit})" * (chart.unit not in chart.chart), 90),
         is_bar=is_bar,
         grid=[(y(t), _label(t, form=",.10g" if abs(t) < 1e7 else ".3g")) for t in ticks],
@@ -67,3 +68,4 @@ def svg(chart: Chart) -> str:
         bar=round(0.8 * slot / len(series), 2),
         box={"left": _LEFT, "right": _RIGHT, "bottom": _BOTTOM},
     )
+    return printable(drawn)

@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from greensand.orchestrator.inputs.sources import Sources
 from greensand.orchestrator.reports import wording
+from greensand.orchestrator.reports.page import templates
 from greensand.orchestrator.reports.research.charts import svg
-from greensand.orchestrator.reports.templating import rendered
+from greensand.orchestrator.runtime.journal import Entry
+from greensand.orchestrator.stages.delivery.workspace import Workspace
 from greensand.orchestrator.stages.result import Result
 from greensand.roles.languages.python.scripts import script_path
 from greensand.roles.markdown import fenced, page
@@ -23,7 +26,6 @@ from greensand.roles.research.dossier import Dossier, key_of
 from greensand.roles.research.outputs import why_unsound
 from greensand.roles.research.quotes import find_quote
 
-PAGE = "report.html"
 _CHECKS = {
     "quote": "its quotes stand in their passages",
     "figure in passage": "its numbers stand in a passage that it cites",
@@ -85,15 +87,34 @@ class _Layout:
 
 def report_files(result: Result, dossier: Dossier) -> dict[str, str]:
     layout = _Layout(result, dossier)
-    pictures = {id: b64encode(it[2].encode()).decode() for id, it in layout.charts.items()}
-    values = {"result": result, "pictures": pictures, "checks": _CHECKS, "marks": _MARKS}
     return {
         "report.md": wording.printable(page(_markdown(layout))),
-        PAGE: rendered("research/page.html", layout=layout, script_path=script_path, **values),
+        "report.html": _page(layout),
         **{f"charts/{id}.svg": drawn for id, (_, _, drawn) in layout.charts.items()},
         **{path: it.script for path, it in layout.scripts.items()},
         **{path: dossier.data(path) or "" for it in layout.scripts.values() for path in it.data},
     }
+
+
+def answer_page(entries: Sequence[Entry], result: Result, workspace: Workspace) -> str:
+    """The delivered page, made anew: a file in a run's folder may come from anyone."""
+    dossier = Dossier(Sources.load(workspace.snapshot).library)
+    for entry in entries:
+        dossier.apply(entry.message)
+    return _page(_Layout(result, dossier))
+
+
+def _page(layout: _Layout) -> str:
+    template = templates().get_template("research/page.html")
+    html = template.render(
+        layout=layout,
+        result=layout.result,
+        pictures={id: b64encode(it[2].encode()).decode() for id, it in layout.charts.items()},
+        script_path=script_path,
+        checks=_CHECKS,
+        marks=_MARKS,
+    )
+    return wording.printable(html)
 
 
 def _text(words: str) -> str:

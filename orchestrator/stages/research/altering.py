@@ -9,7 +9,7 @@ from random import Random
 
 Rows = list[list[str]]
 Change = Callable[[list[str], Rows, Random], Rows]
-_NUMBER = re.compile(r"-?\d*\.?\d+([eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"-?\d*\.?\d+([eE][-+]?\d\d?)?", re.ASCII)
 _YEAR = re.compile(r"(1[6-9]|2[01])\d\d")
 _KEY = re.compile(r"(?i)(?<![a-z])(year|month|day|week|quarter|date|id|code|key)(?![a-z])")
 

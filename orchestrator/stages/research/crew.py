@@ -8,6 +8,7 @@ from greensand.orchestrator.inputs.sources import Sources
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.orchestrator.runtime.models.profiles import Models
 from greensand.orchestrator.runtime.pool import Pool
+from greensand.orchestrator.runtime.tool_servers import ToolServers
 from greensand.orchestrator.stages.logbook import JournalLogbook
 from greensand.orchestrator.stages.research.laboratory import SandboxLaboratory
 from greensand.roles.participant import Participant
@@ -26,6 +27,9 @@ class Crew:
     settings: Settings
     _models: Models
     _replayed: Sequence[Entry]
+
+    def outside(self, role: Participant) -> ToolServers:
+        return ToolServers(self.settings.mcp_servers, role.name, self.pool, self._replayed)
 
     def desk(self, role: Participant) -> Desk:
         return Desk(
