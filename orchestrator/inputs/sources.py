@@ -23,6 +23,7 @@ from greensand.orchestrator.runtime.secrets import redact
 from greensand.roles.message import Record
 from greensand.roles.research.documents import Excerpt
 from greensand.roles.research.library import Holding, Library, cut
+from greensand.roles.secret_files import is_secret
 
 _LARGEST = 200_000_000  # bytes of one file
 _PAGES = (".html", ".htm", ".xhtml")
@@ -52,8 +53,8 @@ class Sources:
         archive = io.BytesIO()
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
             shelf = _Shelf(zipped)
-            for file, name, is_named in [found for path in paths for found in _files(path)]:
-                await asyncio.to_thread(shelf.take, file, name, is_named)
+            for file, name, objection in [found for path in paths for found in _files(path)]:
+                await asyncio.to_thread(shelf.take, file, name, objection)
             if paths and not shelf.holdings:
                 why = " ".join(shelf.unread[:3]) or "Give --source a folder that holds documents."
                 raise InvalidInput(f"No source can be read. {why}")
@@ -84,17 +85,29 @@ class Sources:
         return cls(Library(about.holdings, passages, data), about.unread, about.doubts, archive)
 
 
-def _files(path: Path) -> Iterator[tuple[Path, str, bool]]:
-    """Each with the name that the report gives it, and whether the user named it."""
+def _files(path: Path) -> Iterator[tuple[Path, str, str]]:
+    """Each with the name that the report gives it, and why it is left out, if it is."""
     path = path.expanduser()
     if path.is_dir():
-        folder = Path(path.resolve().name)
-        yield from ((f, (folder / f.relative_to(path)).as_posix(), False) for f in walk(path))
+        folder = path.resolve()
+        for file in walk(folder):
+            name = file.relative_to(folder).as_posix()
+            yield file, f"{folder.name}/{name}", _objection(file, folder)
     elif path.exists():
-        yield path, path.name, True
+        yield path, path.name, ""
     else:
         advice = "Save the page, and give that file." if ":/" in str(path) else "Check the path."
         raise InvalidInput(f"The source {path} does not exist. {advice}")
+
+
+def _objection(file: Path, folder: Path) -> str:
+    """To a file that the user did not name, as its text would go to the model's provider."""
+    if not file.resolve().is_relative_to(folder):
+        return "is a link that leads out of its folder"
+    if is_secret(file.relative_to(folder).as_posix()):
+        return "is named like a file of secrets"
+    known = (*_KNOWN, *_PAGES, *_TABLES, *_WORKBOOKS)
+    return "" if file.suffix.lower() in known else "is of a kind that is not read"
 
 
 class _Shelf:
@@ -106,12 +119,12 @@ class _Shelf:
         self.doubts: list[str] = []
         self._archive, self._seen, self._names = archive, set[bytes](), set[str]()
 
-    def take(self, file: Path, name: str, is_named: bool) -> None:
+    def take(self, file: Path, name: str, objection: str) -> None:
         name, suffix = os.fsencode(name).decode(errors="replace"), file.suffix.lower()
         name = f"{name} ({len(self.holdings) + 1})" if name in self._names else name
         try:
-            if not is_named and suffix not in (*_KNOWN, *_PAGES, *_TABLES, *_WORKBOOKS):
-                raise InvalidInput(f"{name} is of another kind. If it is text, name it by itself.")
+            if objection:
+                raise InvalidInput(f"{name} {objection}. Give it by its own path, or as text.")
             data = read_bytes(file, name, _LARGEST)
             if (digest := hashlib.sha256(data).digest()) in self._seen:
                 return  # A copy is no second source.

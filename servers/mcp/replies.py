@@ -1,7 +1,6 @@
 """What the tools answer: structured, worst first, and short enough for a model to act on."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
@@ -136,7 +135,7 @@ def of_verdict(result: CheckResult) -> VerdictReply:
             for m in few("uncaught_faults", missed)
         ],
         assumptions=[short(it) for it in few("assumptions", run.assumptions)],
-        notes=[short(it) for it in few("notes", result.notes)],
+        notes=[short(it) for it in few("notes", (*run.unread, *result.notes))],
         left_out=left_out,
     )
 
@@ -175,7 +174,7 @@ def of_run(state: RunState, entries: Sequence[Entry], root: Root) -> RunReply:
         questions=list(waiting.waiting) if waiting else [],
         packages=list(waiting.packages) if waiting else [],
         result=of_verdict(result) if result and (state.entries or not state.refusal) else None,
-        files=_files(state.folder, root) if result and state.entries else {},
+        files=_files(state, root) if result and state.entries else {},
         progress=[] if result else progress(state, entries),
         entries=state.entries,
         spent=f"{wording.spend(state.usage)}, {wording.duration(state.elapsed)}",
@@ -189,13 +188,15 @@ def progress(state: RunState, entries: Sequence[Entry]) -> list[str]:
     return [short(line) for line in lines] or ["starting the sandbox"]
 
 
-def _files(folder: Path, root: Root) -> dict[str, str]:
+def _files(state: RunState, root: Root) -> dict[str, str]:
+    folder = state.folder
     places = {
         "patch": folder / "change.patch",
+        "answer": folder / "report.md" if state.result and state.result.parts else None,
         "report": folder / STATE / "report.html",
         "whole_result": folder / STATE / "result.json",
     }
-    return {kind: root.name(path) for kind, path in places.items() if path.is_file()}
+    return {kind: root.name(path) for kind, path in places.items() if path and path.is_file()}
 
 
 def _advice(state: RunState) -> str:

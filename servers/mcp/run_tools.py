@@ -16,6 +16,7 @@ from greensand.orchestrator.inputs.spec import parse_spec, read_specs
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.stages.delivery.landing import attempt_beside
 from greensand.orchestrator.workflows.earlier_run import last_start
+from greensand.orchestrator.workflows.inquiries import as_question
 from greensand.roles.documents.spec import Spec
 from greensand.servers.mcp import replies
 from greensand.servers.mcp.replies import LaunchReply, RunReply
@@ -104,6 +105,29 @@ class RunTools:
         place = self._folder(out) if out else self._root.fresh("verify")
         return await self._launch(
             "verify", notes, spec=read, project=folder, out=place, settings=settings, fix=fix
+        )
+
+    async def research(
+        self,
+        question: str,
+        sources: Annotated[
+            list[str] | str,
+            Field(description="Files or folders: text, Markdown, HTML, PDF, Word, CSV or Excel."),
+        ] = "",
+        out: Annotated[str, Field(description="A new folder. By default one is made.")] = "",
+        max_cost: MaxCost = None,
+        max_tokens: MaxTokens = None,
+        max_time: MaxTime = None,
+    ) -> LaunchReply:
+        """Answer a question from documents and tables, in a report whose quotes and figures are
+        checked against them. Use it when the sources are too many to read, or the answer must be
+        traceable. It costs the user money, and returns at once: follow it with status."""
+        names = filter(None, [sources] if isinstance(sources, str) else sources)
+        paths, asked = [self._root.path(name) for name in names], as_question(question).text
+        settings, notes = self._lowered(max_cost, max_tokens, max_time)
+        place = self._folder(out) if out else self._root.fresh("research")
+        return await self._launch(
+            "research", notes, question=asked, sources=paths, out=place, settings=settings
         )
 
     async def status(

@@ -18,9 +18,9 @@ from greensand.servers.mcp.sandbox_tools import SandboxTools
 
 _INSTRUCTIONS = """\
 greensand runs code in throwaway containers with no network, and builds or judges a project by a \
-spec. `check` and `run` are quick and cost nothing. `build`, `update` and `verify` call a model \
-that the user pays for, and take minutes: they return a run's id for `status`. Paths are \
-relative to {root}, and cannot leave it."""
+spec. `check` and `run` are quick and cost nothing. `build`, `update`, `verify` and `research` \
+call a model that the user pays for, and take minutes: they return a run's id for `status`. Paths \
+are relative to {root}, and cannot leave it."""
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
@@ -43,6 +43,7 @@ def make_server(root: Root, settings: Settings) -> MCPServer:
         runs.build: _ADDS,
         runs.update: _CHANGES,
         runs.verify: _ADDS,
+        runs.research: _ADDS,
         runs.status: _READS,
         runs.cancel: _ADDS,
         runs.resume: _CHANGES,

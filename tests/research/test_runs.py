@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from greensand.orchestrator import Settings, replay, research, resume, tell
+from greensand.orchestrator.inputs.sources import Sources
 from greensand.orchestrator.runtime.calls import CallSettled
 from tests.orchestrator.test_spec_formats import docx, pdf, png
 from tests.support.model_server import Call, Fault
@@ -255,6 +256,15 @@ async def test_bad_input_costs_nothing(tmp_path, monkeypatch, fake, question, so
     write_sources(tmp_path / "empty", {"a.txt": " "})
     result = await research(question, source, "out", Settings(model="openai/x"), sandbox=fake)
     assert result.exit_code == 2 and why in result.reason and not (tmp_path / "out").exists()
+
+
+async def test_a_folder_gives_no_secret_no_file_from_outside_and_no_copy(tmp_path):
+    files = {"a.txt": "Words.", "b.txt": "Words.", "id_rsa": "Made up."}
+    write_sources(tmp_path, {"private.txt": "Mine."})
+    (write_sources(tmp_path / "in", files) / "c.txt").symlink_to(tmp_path / "private.txt")
+    sources = await Sources.read([tmp_path / "in"])
+    assert [passage.text for passage in sources.library.passages.values()] == ["Words."]
+    assert [line.split()[0] for line in sources.unread] == ["in/c.txt", "in/id_rsa"]
 
 
 async def test_each_part_and_each_noted_disagreement_must_be_in_the_report(tmp_path, fake):
