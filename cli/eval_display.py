@@ -17,9 +17,16 @@ _LISTED = 10
 @contextmanager
 def progress_bar(*, each_sample: bool = False) -> Iterator[Callable[[Progress], None]]:
     """A bar on a terminal. A log gets the notes, and a line for each sample if asked."""
+    told = set()
+
+    def is_news(note: str) -> bool:
+        """A search runs many evaluations, and each may have the same to say."""
+        known = note in told
+        told.add(note)
+        return bool(note) and not known
 
     def log(now: Progress) -> None:
-        if now.note:
+        if is_news(now.note):
             say(now.note, "yellow")
         elif now.row and each_sample:
             ended = f"{now.row.task_id} #{now.row.sample} {now.row.outcome}"
@@ -42,9 +49,11 @@ def progress_bar(*, each_sample: bool = False) -> Iterator[Callable[[Progress], 
         line = bar.add_task("Starting the sandbox", total=None, standing="")
 
         def draw(now: Progress) -> None:
-            if now.note:
+            if is_news(now.note):
                 bar.console.print(styled(now.note, "yellow"))
-            if bar.tasks[0].description != now.stage:
+            if not now.stage:
+                return
+            if (bar.tasks[0].description, bar.tasks[0].total) != (now.stage, now.total):
                 bar.reset(line, description=now.stage, total=now.total)
             bar.update(line, completed=now.done, standing=_standing(now))
 
@@ -53,7 +62,7 @@ def progress_bar(*, each_sample: bool = False) -> Iterator[Callable[[Progress], 
 
 def show_summary(summary: Summary) -> None:
     show(f"{wording.label(summary)}: {summary.tasks} of {summary.suite_tasks} tasks", "bold")
-    _table(wording.figures(summary))
+    show_table(wording.figures(summary))
     _list("Faulty tasks", [f"{task}: {fault}" for task, fault in summary.faults.items()])
     _list("No verdict", [f"{row.task_id} #{row.sample}: {row.detail}" for row in summary.errors])
     if summary.exit_code:
@@ -64,7 +73,7 @@ def show_summary(summary: Summary) -> None:
 def show_comparison(comparison: Comparison, page: Path) -> None:
     for name, side in (("First", comparison.first), ("Second", comparison.second)):
         show(f"{name}: {wording.label(side.summary)}", "bold")
-        _table(wording.figures(side.summary))
+        show_table(wording.figures(side.summary))
     show(f"Second less first: {wording.difference(comparison)}", "bold")
     for name, flips in (("Gained", comparison.gained), ("Lost", comparison.lost)):
         show(f"  {name} {len(flips)}: {', '.join(flip.task_id for flip in flips)}".rstrip(": "))
@@ -80,7 +89,7 @@ def _standing(now: Progress) -> str:
     return clean(", ".join(parts))
 
 
-def _table(figures: Mapping[str, str]) -> None:
+def show_table(figures: Mapping[str, str]) -> None:
     width = max(map(len, figures))
     for label, value in figures.items():
         show(f"  {label:<{width}}  {value}")

@@ -49,6 +49,19 @@ Timeout = Annotated[
 Containers = Annotated[
     int | None, Option("--jobs", "--workers", metavar="N", min=1, help="Containers at once.")
 ]
+Samples = Annotated[int, Option(metavar="N", min=1, help="Samples for each task.")]
+SampleTokens = Annotated[str | None, Option(metavar="N", help="Tokens for one sample.")]
+SampleCost = Annotated[float | None, Option(metavar="USD", help="Dollars for one sample.")]
+SampleTime = Annotated[str | None, Option(metavar="TIME", help="Time for one sample.")]
+TotalTokens = Annotated[str | None, Option(metavar="N", help="Tokens for the whole.")]
+TotalCost = Annotated[float | None, Option(metavar="USD", help="Dollars for the whole.")]
+SamplesAtOnce = Annotated[
+    int | None,
+    Option("--jobs", "--workers", metavar="N", min=1, help="Samples at once: 4, or the cluster's."),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
 
 
 @app.command()
@@ -56,15 +69,20 @@ def run(
     suite: SuiteName,
     out: ResultsFolder,
     strategy: Annotated[
-        str, Option(metavar="NAME", help="solo, loop, agent, team, reference or module:function.")
+        str,
+        Option(
+            metavar="NAME",
+            help="solo, loop, aot, agent, team, reference, GRAPH.toml or module:function.",
+        ),
     ],
     data: Data = None,
     model: options.Model = None,
     api_base: options.ApiBase = None,
+    settings_file: options.SettingsFile = None,
     without: Annotated[
         list[str] | None, Option(metavar="SAFEGUARD", help="Switch off one of the team's, or all.")
     ] = None,
-    samples: Annotated[int, Option(metavar="N", min=1, help="Samples for each task.")] = 1,
+    samples: Samples = 1,
     temperature: Annotated[
         float | None, Option(metavar="T", help="For solo and loop: 0, or 0.8 with several samples.")
     ] = None,
@@ -73,23 +91,16 @@ def run(
     offset: Offset = 0,
     subset: Subset = None,
     seed: Seed = 0,
-    max_tokens: Annotated[str | None, Option(metavar="N", help="Tokens for one sample.")] = None,
-    max_cost: Annotated[float | None, Option(metavar="USD", help="Dollars for one sample.")] = None,
-    max_time: Annotated[str | None, Option(metavar="TIME", help="Time for one sample.")] = None,
+    max_tokens: SampleTokens = None,
+    max_cost: SampleCost = None,
+    max_time: SampleTime = None,
     max_rounds: options.MaxRounds = None,
     max_retries: options.MaxRetries = None,
-    total_tokens: Annotated[str | None, Option(metavar="N", help="Tokens for all samples.")] = None,
-    total_cost: Annotated[float | None, Option(metavar="USD", help="Dollars for all.")] = None,
+    total_tokens: TotalTokens = None,
+    total_cost: TotalCost = None,
     timeout: Timeout = None,
-    jobs: Annotated[
-        int | None,
-        Option(
-            "--jobs", "--workers", metavar="N", min=1, help="Samples at once: 4, or the cluster's."
-        ),
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-    ] = None,
+    jobs: SamplesAtOnce = None,
+    scheduler: Scheduler = None,
     as_json: JsonOption = False,
 ) -> None:
     """Solve a suite's tasks with a strategy, and grade the solutions on hidden tests.
@@ -115,6 +126,7 @@ def run(
         scheduler=scheduler,
     )
     settings = load_settings(
+        settings_file,
         model=model,
         api_base=api_base,
         max_tokens=max_tokens,
@@ -122,7 +134,7 @@ def run(
         max_time=max_time,
         max_rounds=max_rounds,
         max_retries=max_retries,
-        safeguards=switched_off(_words(without), strategy),
+        safeguards=switched_off(words(without), strategy),
     )
     loaded, tasks = _choose(suite, data, timeout, ids, every, offset, subset, seed)
     with progress_bar(each_sample=True) as listener:
@@ -279,10 +291,10 @@ def _choose(
     from greensand.evals.suites.catalog import load_suite
 
     suite = load_suite(name, data, timeout)
-    return suite, suite.select(_words(ids), every=every, offset=offset, subset=subset, seed=seed)
+    return suite, suite.select(words(ids), every=every, offset=offset, subset=subset, seed=seed)
 
 
-def _words(values: list[str] | None) -> list[str]:
+def words(values: list[str] | None) -> list[str]:
     return [word.strip() for value in values or () for word in value.split(",") if word.strip()]
 
 

@@ -17,6 +17,7 @@ from greensand.cli import (
     serving_mcp,
     serving_web,
     trying,
+    tuning,
     updating,
     upkeep,
 )
@@ -59,6 +60,7 @@ for command in (
 ):
     app.command()(command)
 app.command()(serving_web.serve)
+app.command()(tuning.tune)
 app.command()(upkeep.doctor)
 app.command()(upkeep.clean)
 app.add_typer(upkeep.image, name="image")

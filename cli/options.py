@@ -16,6 +16,10 @@ Model = Annotated[
     Option("--model", metavar="NAME", help="A litellm name, such as ollama_chat/qwen3."),
 ]
 ApiBase = Annotated[str | None, Option(metavar="URL", help="The model's endpoint.")]
+SettingsFile = Annotated[
+    Path | None,
+    Option("--settings", metavar="FILE", help="Settings that outrank greensand.toml's."),
+]
 Tactics = Annotated[
     str | None, Option(metavar="KIND", help="How the model works: auto, tools, text or small.")
 ]

@@ -18,6 +18,7 @@ def build(
     idea: Annotated[str | None, Option(metavar="TEXT", help="One line in place of SPEC.")] = None,
     model: options.Model = None,
     api_base: options.ApiBase = None,
+    settings_file: options.SettingsFile = None,
     tests: Annotated[
         Path | None, Option(metavar="PATH", help="Your own tests, which no role can change.")
     ] = None,
@@ -69,6 +70,7 @@ def build(
 
     with Closing(out, as_json, junit, cobertura) as closing:
         settings = load_settings(
+            settings_file,
             model=model,
             api_base=api_base,
             tests=tests,
@@ -112,6 +114,7 @@ def verify(
     estimate: options.EstimateOnly = False,
     model: options.Model = None,
     api_base: options.ApiBase = None,
+    settings_file: options.SettingsFile = None,
     tactics: options.Tactics = None,
     language: options.Language = None,
     services: options.Services = None,
@@ -149,6 +152,7 @@ def verify(
 
     with Closing(out, as_json, junit, cobertura) as closing:
         settings = load_settings(
+            settings_file,
             model=model,
             api_base=api_base,
             git=git or None,

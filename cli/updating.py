@@ -28,6 +28,7 @@ def update(
     ] = None,
     model: options.Model = None,
     api_base: options.ApiBase = None,
+    settings_file: options.SettingsFile = None,
     review: Annotated[
         bool, Option("--review", help="Stop for your approval before any code is paid for.")
     ] = False,
@@ -75,6 +76,7 @@ def update(
     attempt = out or attempt_beside(project)
     with Closing(attempt, as_json, junit, cobertura) as closing:
         settings = load_settings(
+            settings_file,
             model=model,
             api_base=api_base,
             review=review or None,

@@ -1,5 +1,6 @@
 """Turns template files into the turns of a request."""
 
+import re
 import secrets
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,13 @@ from greensand.roles.spec_units import spans
 # Unguessable, so that no spec or reply can open a turn of its own.
 _MARK = secrets.token_hex(8)
 _SPEAKERS = ("system", "user", "assistant")
+_OPENINGS = {
+    "product_manager": "requirements",
+    "architect": "design",
+    "project_manager": "tasks",
+    "engineer": "parts/engineer",
+    "qa": "parts/qa",
+}
 
 
 @cache
@@ -38,6 +46,14 @@ def _templates() -> jinja2.Environment:
 def terms_of(language: Language) -> object:
     """The phrases that prompts take from the language."""
     return _templates().get_template(f"{language.prompts}/terms.md").module
+
+
+def usual_instructions(role: str, language: Language) -> str:
+    """What a prompt of the user's replaces, as it reads in the build of a new project."""
+    source = (Path(__file__).with_name("prompts") / f"{_OPENINGS[role]}.md").read_text("utf-8")
+    opening = re.findall(r"(?s)unless\(instructions\) %}(.*?){% endfilter", source)[0]
+    lenient = _templates().overlay(undefined=jinja2.Undefined)
+    return lenient.from_string(opening).render(terms=terms_of(language)).strip()
 
 
 def render(template: str, /, **values: object) -> tuple[Turn, ...]:

@@ -3,7 +3,13 @@
 from pathlib import Path
 
 from greensand.evals.results.records import FORMAT
-from greensand.evals.results.statistics import Statistic, paired_difference, rate, sign_test
+from greensand.evals.results.statistics import (
+    Statistic,
+    paired_difference,
+    rate,
+    shows_difference,
+    sign_test,
+)
 from greensand.evals.results.summary import Cost, Summary, Tally, summarize
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.roles.message import Record
@@ -37,8 +43,7 @@ class Comparison(Record):
 
     @property
     def conclusion(self) -> str:
-        # Both must agree, since the interval is only approximate for a handful of flips.
-        if self.p_value >= 0.05 or self.difference.low <= 0 <= self.difference.high:
+        if not shows_difference(self.difference, self.p_value):
             return "These tasks do not show that either is better."
         return f"The {'second' if self.difference.value > 0 else 'first'} is better on these tasks."
 

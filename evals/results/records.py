@@ -15,6 +15,7 @@ SampleOutcome = Literal[
     "failed",
     "timeout",
     "no_solution",
+    "ungraded",
     "task_fault",
     "unfunded",
     "provider_error",

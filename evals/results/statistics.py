@@ -48,6 +48,11 @@ def paired_difference(differences: Sequence[float]) -> Statistic:
     return Statistic(value=mean, low=max(-1, centre - half), high=min(1, centre + half))
 
 
+def shows_difference(difference: Statistic, p_value: float) -> bool:
+    """Both must agree, since the interval is only approximate for a handful of flips."""
+    return p_value < 0.05 and not difference.low <= 0 <= difference.high
+
+
 def sign_test(wins: int, losses: int) -> float:
     """The two-sided p-value. With one sample a task, this is McNemar's exact test."""
     n = wins + losses

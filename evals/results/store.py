@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,11 +54,15 @@ class Store:
             self.done.add(row.key)
 
     def sample_folder(self, task_id: str, sample: int) -> Path:
-        name = re.sub(r"[^A-Za-z0-9-]", "_", task_id)
-        # Two ids must not share a folder, even where file names ignore case.
-        if not re.fullmatch(r"(HumanEval|Mbpp)/\d+|[a-z0-9-]{1,60}", task_id):
-            name = f"{name[:60]}_{hashlib.sha256(ascii(task_id).encode()).hexdigest()[:8]}"
-        return self.folder / "tasks" / name / str(sample)
+        return sample_folder(self.folder, task_id, sample)
+
+
+def sample_folder(folder: Path, task_id: str, sample: int) -> Path:
+    name = re.sub(r"[^A-Za-z0-9-]", "_", task_id)
+    # Two ids must not share a folder, even where file names ignore case.
+    if not re.fullmatch(r"(HumanEval|Mbpp)/\d+|[a-z0-9-]{1,60}", task_id):
+        name = f"{name[:60]}_{hashlib.sha256(ascii(task_id).encode()).hexdigest()[:8]}"
+    return folder / "tasks" / name / str(sample)
 
 
 @contextmanager
@@ -155,7 +159,8 @@ def writing(folder: Path) -> Iterator[None]:
 
 
 def _write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_whole(folder / MANIFEST, [json.dumps(manifest.model_dump(), indent=2).encode(), b"\n"])
+    text = redact(json.dumps(manifest.model_dump(), indent=2))
+    write_whole(folder / MANIFEST, [text.encode(), b"\n"])
 
 
 def _compact(folder: Path) -> None:
@@ -173,16 +178,22 @@ def _has_work(folder: Path) -> bool:
 def _continued(old: Manifest, new: Manifest, folder: Path) -> Manifest:
     before, now = (
         {"suite": m.suite, "suite's data": m.digest, "strategy": m.strategy, "model": m.model}
-        | json.loads(json.dumps(m.terms))
+        | m.terms
         for m in (old, new)
     )
+    require_same(before, now, f"{folder} holds an evaluation")
+    return new.model_copy(update={"tasks": dict(Counter(old.tasks) | Counter(new.tasks))})
+
+
+def require_same(before: Mapping[str, object], now: Mapping[str, object], what: str) -> None:
+    before, now = json.loads(redact(json.dumps([before, now])))
     for name, value in before.items():
         if now.get(name, value) != value:
+            both = f"{value}, not {now[name]}"
             raise InvalidInput(
-                f"{folder} holds an evaluation with another {name} ({value}, not {now[name]}). "
+                f"{what} with another {name}{f' ({both})' * (len(both) < 120)}. "
                 "Repeat its options to go on with it, or choose a new folder."
             )
-    return new.model_copy(update={"tasks": dict(Counter(old.tasks) | Counter(new.tasks))})
 
 
 def parse_record(model: type[R], data: bytes, place: str) -> R:

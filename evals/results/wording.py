@@ -41,13 +41,17 @@ def figures(summary: Summary) -> dict[str, str]:
     return lines
 
 
-def difference(comparison: Comparison) -> str:
-    gap = comparison.difference
-    p = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.3f}"
+def points(gap: Statistic, p_value: float) -> str:
+    p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
     return (
         f"{gap.value * 100:+.1f} points (95% interval {gap.low * 100:+.1f} to "
-        f"{gap.high * 100:+.1f}; {p}) over {comparison.tasks} shared tasks"
+        f"{gap.high * 100:+.1f}; {p})"
     )
+
+
+def difference(comparison: Comparison) -> str:
+    gap = points(comparison.difference, comparison.p_value)
+    return f"{gap} over {comparison.tasks} shared tasks"
 
 
 def label(summary: Summary) -> str:

@@ -41,6 +41,10 @@ async def find_faults(
     tasks: Sequence[EvalTask], sandbox: Sandbox, *, empty: bool = True
 ) -> AsyncGenerator[tuple[str, str], None]:
     """Each task's id, with the reason why it cannot judge a solution, or an empty string."""
+    for task in tasks:
+        if not task.has_tests:
+            yield task.id, ""
+    tasks = [task for task in tasks if task.has_tests]
     probes = [Sample(task, 0, task.reference, whole=True) for task in tasks if task.reference]
     probes += [Sample(task, 1, task.empty) for task in tasks if empty]
     left = Counter(probe.task.id for probe in probes)

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,10 +17,12 @@ from greensand.evals.running.plan import EvalPlan
 from greensand.evals.running.progress import Progress, Tracker
 from greensand.evals.running.purse import Key, Purse
 from greensand.evals.running.strategies import BUILT_IN, REFERENCE, load_strategy
+from greensand.evals.running.strategies.graph import graph_named
 from greensand.evals.running.workers import Workers, open_workers
 from greensand.evals.suites import samples as samples_file
 from greensand.evals.suites.tasks import EvalTask, TaskSuite
 from greensand.orchestrator.inputs.settings import Settings, load_settings
+from greensand.orchestrator.inputs.user_files import read_instructions
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.settings import choose_model
 
@@ -34,14 +37,15 @@ async def evaluate(
     *,
     tasks: Sequence[EvalTask] | None = None,
     on_progress: Callable[[Progress], object] | None = None,
+    workers: Workers | None = None,
 ) -> Summary:
     """Run the plan on `tasks`, or on the whole suite. Samples finished in `out` are kept."""
     out, tasks = Path(out), suite.tasks if tasks is None else tasks
     tasks = suite.with_earlier(tasks) if plan.strategy == "team" else tasks
-    settings = _checked(plan, settings or load_settings(), tasks)
+    plan, settings = prepared(plan, settings or load_settings(), tasks)
     manifest = Manifest.of(
         suite,
-        strategy=plan.strategy,
+        strategy=plan.name,
         model=None if plan.strategy == REFERENCE else settings.model,
         terms=plan.terms(settings) | {"timeout": suite.timeout},
         tasks=dict.fromkeys((task.id for task in tasks), plan.samples),
@@ -50,8 +54,9 @@ async def evaluate(
         # One sample of every task comes first, so that a run cut short still covers the suite.
         wanted = [(task, sample) for sample in range(plan.samples) for task in tasks]
         if waiting := [(t, sample) for t, sample in wanted if (t.id, sample) not in store.done]:
-            async with open_workers(settings, plan.scheduler) as workers:
-                run = _Evaluation(plan, settings, store, workers, Tracker(on_progress))
+            opened = nullcontext(workers) if workers else open_workers(settings, plan.scheduler)
+            async with opened as ready:
+                run = _Evaluation(plan, settings, store, ready, Tracker(on_progress))
                 await run.solve(await run.without_faults(waiting), len(wanted))
         write_whole(out / "samples.jsonl", _samples(store))
     return summarize(out)
@@ -135,7 +140,7 @@ class _Evaluation:
         funded = purse.hold(key)
         before = task.brief.after and read_saved(self.store.sample_folder(task.brief.after, sample))
         given = plan.strategy, funded or self.settings, plan.sampling_temperature, short
-        job = SampleJob(task, sample, *given, before.solution.files if before else {})
+        job = SampleJob(task, sample, *given, before.solution.files if before else {}, plan.graph)
 
         async def run() -> Row:
             if funded is None:
@@ -158,17 +163,24 @@ class _Evaluation:
         return purse
 
 
-def _checked(plan: EvalPlan, settings: Settings, tasks: Sequence[EvalTask]) -> Settings:
+def prepared(
+    plan: EvalPlan, settings: Settings, tasks: Sequence[EvalTask]
+) -> tuple[EvalPlan, Settings]:
+    """With the graph and the prompts read in, so that results record them and workers get them."""
+    plan = plan.model_copy(update={"graph": plan.graph or graph_named(plan.strategy)})
     # A score must not rest on what earlier runs learned, nor teach the user's own runs.
-    settings = settings.model_copy(update={"memory": "off"})
-    if plan.strategy != REFERENCE:
+    fixed: dict[str, object] = {"memory": "off"}
+    if plan.strategy == REFERENCE:
+        if lacking := [task.id for task in tasks if task.reference is None]:
+            raise InvalidInput(f"{lacking[0]} has no reference/ folder. Add one, or use --task.")
+    elif not plan.graph:
         load_strategy(plan.strategy)
-    elif lacking := [task.id for task in tasks if task.reference is None]:
-        raise InvalidInput(f"{lacking[0]} has no reference/ folder. Add one, or use --task.")
-    if plan.strategy in BUILT_IN:
-        # Fixed here, or each worker would choose by its own keys.
-        return settings.model_copy(update={"model": choose_model(settings)})
-    return settings
+    if plan.graph or plan.strategy in BUILT_IN:
+        fixed["model"] = choose_model(settings)  # Or each worker would choose by its own keys.
+    if plan.has_roles:
+        texts = {"prompts": {}, "instructions": read_instructions(settings.team)}
+        fixed["team"] = settings.team.model_copy(update=texts)
+    return plan, settings.model_copy(update=fixed)
 
 
 def _keys(store: Store) -> Iterator[Key]:

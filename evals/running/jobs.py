@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from greensand.evals.results.store import SOLUTION_FILE, entries_in, parse_recor
 from greensand.evals.running.attempt import Attempt, Solution
 from greensand.evals.running.grading import count_tests, grade
 from greensand.evals.running.strategies import BUILT_IN, REFERENCE, load_strategy
+from greensand.evals.running.strategies.graph import Graph
+from greensand.evals.running.strategies.operators import run_graph
 from greensand.evals.suites.files import TextFiles
 from greensand.evals.suites.samples import Sample
 from greensand.evals.suites.tasks import EvalTask
@@ -36,7 +39,6 @@ from greensand.sandbox import Sandbox
 from greensand.sandbox.errors import SandboxError
 
 UNFUNDED = Grade("unfunded", "The total budget ran out.")
-# A build's advice. An evaluation goes on by its own command.
 _RESUME = re.compile(r" Go on (?:later )?with `greensand resume`[^.]*\.")
 
 
@@ -50,6 +52,7 @@ class SampleJob:
     short: tuple[Limit, ...] = ()
     """Where the total left less than a sample's own budget, so running out is not its fault."""
     earlier: TextFiles = field(default_factory=dict)
+    graph: Graph | None = None
 
 
 class Saved(Record):
@@ -90,6 +93,8 @@ async def run_job(
 
 
 async def _grade(job: SampleJob, solution: Solution, sandbox: Sandbox) -> Grade:
+    if not job.task.has_tests:
+        return Grade("ungraded")
     lacking = set(job.task.brief.paths) - solution.files.keys()
     if lacking or not solution.files:
         why = f"It has no {min(lacking)}." if solution.files else solution.stopped
@@ -105,13 +110,18 @@ def row_of(job: SampleJob, folder: Path, verdict: Grade, saved: Saved | None = N
     return Row.of(
         job.task.id,
         job.sample,
-        verdict._replace(detail=_RESUME.sub("", verdict.detail)),
+        verdict._replace(detail=without_advice(verdict.detail)),
         green=solution.green,
-        stopped=_RESUME.sub("", solution.stopped),
+        stopped=without_advice(solution.stopped),
         seconds=round(saved.seconds, 3),
         rounds=solution.rounds,
         **spend_in(folder, solution),
     )
+
+
+def without_advice(reason: str) -> str:
+    """That of a build. An evaluation goes on by its own command."""
+    return _RESUME.sub("", reason)
 
 
 def spend_in(folder: Path, solution: Solution | None = None) -> dict[str, Any]:
@@ -135,9 +145,11 @@ def read_saved(folder: Path) -> Saved | None:
 async def _solve(job: SampleJob, attempt: Attempt) -> Solution:
     if job.strategy == REFERENCE:
         return Solution(files=dict(job.task.reference or {}))
-    strategy = load_strategy(job.strategy)
+    strategy = partial(run_graph, job.graph) if job.graph else load_strategy(job.strategy)
     # Ours watch the clock themselves, and deliver their best when it runs out.
-    limit = asyncio.timeout(None if job.strategy in BUILT_IN else job.settings.max_time)
+    limit = asyncio.timeout(
+        None if job.graph or job.strategy in BUILT_IN else job.settings.max_time
+    )
     try:
         async with limit:
             # A plain function must not hold up the other samples.

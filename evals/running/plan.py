@@ -1,21 +1,26 @@
 """How an evaluation is run, beside the settings of each sample."""
 
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from pydantic import Field, ValidationError
 
+from greensand.evals.running.strategies.graph import Graph
 from greensand.orchestrator.inputs.settings import Safeguards, Settings
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.settings import Dollars, Section, Tokens
 
+S = TypeVar("S", bound=Section)
 _TERMS = {"max_tokens", "max_cost", "max_time", "max_rounds"}
 _TERMS |= {"models", "strong_model", "fallback_models", "small_steps"}
 
 
 class EvalPlan(Section):
     strategy: str
-    """`solo`, `loop`, `team`, `reference`, or `module:function`."""
+    """`solo`, `loop`, `team`, `reference`, `aot`, a graph's file, or `module:function`."""
+    graph: Graph | None = None
+    """Given this, `strategy` is only its name."""
     samples: int = Field(default=1, ge=1)
     temperature: float | None = Field(default=None, ge=0, le=2)
     """None is 0 for one sample a task, and 0.8 for several. The team's roles set their own."""
@@ -23,6 +28,15 @@ class EvalPlan(Section):
     total_cost: Dollars | None = None
     jobs: int | None = Field(default=None, ge=1)
     scheduler: str | None = None
+
+    @property
+    def name(self) -> str:
+        """A graph is known by its content, wherever its file lies."""
+        return Path(self.strategy).name if self.graph else self.strategy
+
+    @property
+    def has_roles(self) -> bool:
+        return self.strategy in ("team", "agent")
 
     @property
     def sampling_temperature(self) -> float:
@@ -33,19 +47,28 @@ class EvalPlan(Section):
         if self.strategy == "reference":
             return {}
         terms = settings.model_dump(mode="json", include=_TERMS)
+        terms |= {"team.instructions": settings.team.instructions}
+        if self.graph:
+            terms |= {"graph": self.graph.as_toml()}
         if self.strategy != "team":
             return terms | {"temperature": self.sampling_temperature}
         sections = settings.model_dump(mode="json", include={"safeguards", "gates", "team"})
-        return terms | {f"{s}.{key}": value for s in sections for key, value in sections[s].items()}
+        del sections["team"]["prompts"]  # Their text is in `instructions`.
+        terms |= {f"{s}.{key}": value for s in sections for key, value in sections[s].items()}
+        return terms | {"tactics": settings.tactics}
+
+
+def from_flags(kind: type[S], **options: Any) -> S:
+    try:
+        return kind(**options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag, cause = str(problem["loc"][0]).replace("_", "-"), problem["msg"]
+        raise InvalidInput(f"Bad --{flag}: {cause}. Correct it.") from None
 
 
 def make_plan(**options: Any) -> EvalPlan:
-    try:
-        plan = EvalPlan(**options)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        flag = str(problem["loc"][0]).replace("_", "-")
-        raise InvalidInput(f"Bad --{flag}: {problem['msg']}. Correct it.") from None
+    plan = from_flags(EvalPlan, **options)
     if plan.strategy == "team" and plan.temperature is not None:
         raise InvalidInput("The team's roles set their own temperatures. Leave out --temperature.")
     return plan

@@ -78,7 +78,11 @@ SOURCES = {
 
 
 def load_suite(
-    name: str, data: Path | str | None = None, timeout: float | None = None
+    name: str,
+    data: Path | str | None = None,
+    timeout: float | None = None,
+    *,
+    needs_tests: bool = True,
 ) -> TaskSuite:
     """Read a suite by its name, or by the path of a folder of your own tasks."""
     if timeout is not None and not 0 < timeout < math.inf:
@@ -91,7 +95,8 @@ def load_suite(
         name, data = "folder", name
     source = SOURCES[name]
     path = _locate(name, source.origin, Path(data).expanduser() if data else None)
-    tasks = tuple(replace(task, timeout=timeout or task.timeout) for task in source.read(path))
+    found = projects.own_tasks(path, needs_tests) if name == "folder" else source.read(path)
+    tasks = tuple(replace(task, timeout=timeout or task.timeout) for task in found)
     if not tasks:
         hint = "Use mbpp-full for ids outside 11 to 510." if name == "mbpp" else "Check the file."
         raise InvalidInput(f"{path} holds no task of {name}. {hint}")

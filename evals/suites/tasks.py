@@ -52,6 +52,10 @@ class EvalTask:
         return self.brief.id
 
     @property
+    def has_tests(self) -> bool:
+        return isinstance(self.hidden, Script) or bool(self.hidden.select)
+
+    @property
     def empty(self) -> TextFiles:
         """A solution that does nothing, and so must fail."""
         return self.stub or dict.fromkeys(self.brief.paths or self.reference or (), "")

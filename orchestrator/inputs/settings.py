@@ -13,6 +13,7 @@ from greensand.orchestrator.inputs.settings_sources import (
     PREFIX,
     from_environment,
     from_files,
+    from_named,
     given,
     validate,
 )
@@ -82,6 +83,8 @@ class TeamSettings(Section):
     """Stages to leave out."""
     prompts: dict[RoleName, Path] = {}
     """A role's name, and a file with instructions of your own for it."""
+    instructions: dict[RoleName, str] = {}
+    """The same as text, which outranks the file."""
     house_rules: str = ""
     reviewer: bool = False
     roles: Names = ()
@@ -155,9 +158,15 @@ class Settings(BaseSettings, RuntimeSettings):
         )
 
 
-def load_settings(**flags: Any) -> Settings:
+def load_settings(file: Path | None = None, /, **flags: Any) -> Settings:
     """Settings from all sources. A flag of None was not given; a section's flags are a dict."""
-    return validate(Settings, {**_surroundings(), OPTIONS: given(flags)})
+    named = {f"the settings file {file}": from_named(Settings, file)} if file else {}
+    return validate(Settings, {**_surroundings(), **named, OPTIONS: given(flags)})
+
+
+def changed_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    old = dict(settings) | settings.model_dump(include=set(changes))
+    return validate(Settings, {"the settings": old, "the changes": changes})
 
 
 def _surroundings() -> dict[str, dict[str, Any]]:

@@ -40,23 +40,34 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def from_files(model: type[BaseSettings]) -> dict[str, dict[str, Any]]:
-    """The current folder may be anyone's project or spec, so its file names no MCP server."""
-    usual = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111
-    own_file = Path(usual, "greensand", "mcp.toml")
-    own, here = _from_file(model, own_file), _from_file(model)
-    if _SERVERS in here:
-        raise InvalidInput(
-            f"{FILE} cannot name MCP servers, as they run outside the sandbox. If you trust them, "
-            f"move [{_SERVERS}] to {own_file}."
-        )
+    own_file = _own_file()
+    # Unlike Path.exists, it is False for a home that is shut.
+    own = _from_file(model, own_file) if os.path.exists(own_file) else {}  # noqa: PTH110
+    here = from_named(model, FILE) if os.path.exists(FILE) else {}  # noqa: PTH110
     if others := sorted(own.keys() - {_SERVERS}):
         raise InvalidInput(f"{own_file} sets `{others[0]}`. It takes only [{_SERVERS}.NAME].")
     return {str(own_file): own, str(FILE): here}
 
 
-def _from_file(model: type[BaseSettings], file: Path = FILE) -> dict[str, Any]:
-    if not os.path.exists(file):  # noqa: PTH110 (it is False for a home that is shut)
-        return {}
+def from_named(model: type[BaseSettings], file: Path) -> dict[str, Any]:
+    """It may be anyone's, as may the current folder's, so it names no MCP server."""
+    values = _from_file(model, file)
+    if _SERVERS in values:
+        raise InvalidInput(
+            f"{file} cannot name MCP servers, as they run outside the sandbox. If you trust them, "
+            f"move [{_SERVERS}] to {_own_file()}."
+        )
+    if "steps" in values:
+        raise InvalidInput(f"{file} is a graph. Give it to `greensand eval run` as --strategy.")
+    return values
+
+
+def _own_file() -> Path:
+    usual = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111
+    return Path(usual, "greensand", "mcp.toml")
+
+
+def _from_file(model: type[BaseSettings], file: Path) -> dict[str, Any]:
     text = read_text(file, "settings file")
     try:
         values = tomllib.loads(plain_typography(text))

@@ -84,6 +84,10 @@ def read_tests(path: Path, folder: str, language: Language) -> GivenTests:
 def read_instructions(team: TeamSettings) -> dict[str, str]:
     if wrong := [stage for stage in team.skip if stage not in _SKIPPABLE]:
         raise InvalidInput(f"team.skip cannot hold `{wrong[0]}`. Use {' or '.join(_SKIPPABLE)}.")
-    if wrong := [role for role in team.prompts if role not in ROLES]:
-        raise InvalidInput(f"team.prompts has no role `{wrong[0]}`. Use one of {', '.join(ROLES)}.")
-    return {role: read_text(path, "prompt") for role, path in team.prompts.items()}
+    for name, roles in (("prompts", team.prompts), ("instructions", team.instructions)):
+        if wrong := [role for role in roles if role not in ROLES]:
+            raise InvalidInput(
+                f"team.{name} has no role `{wrong[0]}`. Use one of {', '.join(ROLES)}."
+            )
+    files = {role: read_text(path, "prompt") for role, path in team.prompts.items()}
+    return files | team.instructions

@@ -14,6 +14,7 @@ import typer
 
 from greensand.cli.main import app
 from greensand.evals import Solution
+from greensand.evals.running.strategies.graph import parse_graph
 from greensand.orchestrator.inputs.settings import load_settings
 from tests.cli.team import RIGHT, TESTS, WRONG, team
 from tests.evals.kit import write_files
@@ -21,7 +22,7 @@ from tests.evals.kit import write_files
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a download, a model that can write any project, an engine of their own, or minutes.
-ONLY_PARSED = ("eval ", "image build", "clean", "--idea", " even")
+ONLY_PARSED = ("eval ", "tune ", "image build", "clean", "--idea", " even")
 
 
 def blocks(page, language):
@@ -139,6 +140,9 @@ def test_the_role_and_the_strategy_plug_in(folder, greensand, model):
 def test_settings(page, monkeypatch):
     monkeypatch.delenv("GREENSAND_SANDBOX__AHEAD")
     for text in blocks(page, "toml"):
+        if page.name == "graphs.md":
+            assert parse_graph(text).formula() == "test(vote(sample(count=4)), prompt)"
+            continue
         Path("greensand.toml").write_text(text)
         assert load_settings().model_fields_set == tomllib.loads(text).keys() - {"format"}
 

@@ -22,7 +22,7 @@ def load_strategy(name: str) -> Strategy:
     if ":" not in path:
         raise InvalidInput(
             f"There is no strategy {name!r}. Choose from {', '.join([*BUILT_IN, REFERENCE])}, "
-            "or name your own as module:function."
+            "aot, a graph's .toml file, or your own as module:function."
         )
     # A console script does not look in the current folder by itself.
     if name not in BUILT_IN and str(Path.cwd()) not in sys.path:

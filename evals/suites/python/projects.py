@@ -32,8 +32,8 @@ class _Repository(BaseModel):
     usage_examples: str = "examples"
 
 
-def own_tasks(root: Path) -> list[EvalTask]:
-    return list(map(_own_task, task_folders(root, ["."], "spec.md")))
+def own_tasks(root: Path, needs_tests: bool = True) -> list[EvalTask]:
+    return [_own_task(folder, needs_tests) for folder in task_folders(root, ["."], "spec.md")]
 
 
 def exercism(root: Path) -> list[EvalTask]:
@@ -45,13 +45,13 @@ def deveval(root: Path) -> list[EvalTask]:
     return list(map(_repository, task_folders(root, places, "repo_config.json")))
 
 
-def _own_task(folder: Path) -> EvalTask:
+def _own_task(folder: Path, needs_tests: bool) -> EvalTask:
     path = folder / "task.toml"
     options = read_config(_TaskFile, path) if path.exists() else _TaskFile()
     files = read_folder(folder)
     tests = {path: text for path, text in files.items() if path.startswith("tests/")}
     select = test_files(tests)
-    if not select:
+    if needs_tests and not select:
         raise InvalidInput(f"The task {folder} has no tests/test_*.py. Add its hidden tests.")
     spec = read_text(folder / "spec.md", "spec")
     if not spec.strip():
