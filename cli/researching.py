@@ -17,6 +17,7 @@ def research(
         Option("--source", metavar="PATH", help="A file or a folder to read. Repeatable."),
     ] = None,
     out: Annotated[Path, Option("-o", "--out", metavar="DIR", help="A new folder for the report.")],
+    settings_file: options.SettingsFile = None,
     model: options.Model = None,
     api_base: options.ApiBase = None,
     tactics: options.Tactics = None,
@@ -46,6 +47,7 @@ def research(
 
     with Closing(out, as_json, junit, None) as closing:
         settings = load_settings(
+            settings_file,
             model=model,
             api_base=api_base,
             tactics=tactics,

@@ -89,6 +89,25 @@ def test_a_label_brings_only_years_of_the_data_and_a_result_must_come_again():
     assert "did not give it again" in faults("6", len, again=lambda rows: 7)
 
 
+@pytest.mark.parametrize(
+    ("title", "changed", "why"),
+    [("In 2022", [3, 4], ""), ("Up 47%", [3, 4], "says 47"), ("It", [3, 2], "stays the same")],
+)
+def test_each_series_of_a_chart_moves_and_its_title_states_no_figure(title, changed, why):
+    def chart(a, b):
+        return (said.Chart(chart=title, x=[1], series={"a": [a], "b": [b]}),)
+
+    made = said.Calculation(name="a", script="", data=(PATH,), outputs=chart(1, 2))
+    dossier = Dossier(
+        Library(tables={PATH: TABLE}), parts=(said.Subquestion(id="P1", question=""),)
+    )
+    dossier.apply(said.Calculated(calculation=made))
+    dossier.apply(said.Recalculated(key=key_of(made), again=chart(1, 2), altered=chart(*changed)))
+    dossier.apply(said.Drafted(answers=[{"part": "P1", "charts": ["a.1"], "unanswerable": "No."}]))
+    found = audit(dossier)
+    assert found.green == (not why) and why in "".join(it.text for it in found.objections)
+
+
 def test_a_passage_keeps_its_layout_and_years():
     changed = altered("passages/S1.1.txt", "CO2 in 2020: £2.4 million of 1,200.", 0)
     assert re.fullmatch(r"CO2 in 2020: £[^2]\.[^4] million of [^1],[^2][^0][^0]\.", changed)

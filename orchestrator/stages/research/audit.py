@@ -170,6 +170,10 @@ def _part_faults(
             yield "figures", f"There is no chart {id}."
         elif why := _unsound(id, dossier):
             yield "figures", f"The chart {id} does not count: {why}."
+        else:
+            for numeral in numerals(f"{chart.label}; {chart.unit}"):
+                if not _is_given(numeral, calculation, dossier):
+                    yield "figures", f"The chart {id} says {numeral.written}, which nothing checks."
     sides: dict[int, list[set[str]]] = {}
     for claim in (claim for claim in claims if claim.disagreement):
         rests_on = {citation.passage for citation in claim.citations} | set(claim.figures)
