@@ -4,7 +4,7 @@ from typing import Any
 
 from greensand.orchestrator.runtime.pool import Pool
 from greensand.roles.documents.fixing import Dispute, GaveUp, RoundEnded, RoundStarted
-from greensand.roles.documents.lessons import Learned, Recalled
+from greensand.roles.documents.lessons import Learned, Previewed, Recalled
 from greensand.roles.documents.proofs import Claimed, GapsRaised
 from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.source import FilesKept, Locked, SourceChanged
@@ -24,7 +24,7 @@ ORCHESTRATOR = Participant(
     (),
     (Baseline, SourceChanged, Locked, RoundStarted, RoundEnded, GaveUp, Dispute, Note, GapsRaised),
 )
-MEMORY = Participant("memory", (), (Recalled, Learned))
+MEMORY = Participant("memory", (), (Recalled, Previewed, Learned))
 
 
 def note(pool: Pool[Any], text: str) -> None:

@@ -17,6 +17,7 @@ from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.participants import USER
 from greensand.orchestrator.stages.project import Project
 from greensand.orchestrator.stages.remembering.learning import learn
+from greensand.orchestrator.stages.remembering.recall import recall_as_recorded
 from greensand.orchestrator.stages.result import Result, WorkflowName
 from greensand.orchestrator.stages.team import Team
 from greensand.orchestrator.workflows.alone import Alone
@@ -121,5 +122,6 @@ class ProjectSubject:
         project = Project(pool.state, start, leave, settings.safeguards.examples, keeps_claims)
         roles = means.instructions, means.reviewers, means.replayed
         team = Team(pool, means.models, runner, project, settings, *roles)
+        recall_as_recorded(team)
         workflow, _ = _WORKFLOWS[last_start(pool.entries).workflow]
         return ProjectRun(workflow(team, Checker(project, pool, runner, settings)), settings)

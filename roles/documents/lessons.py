@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from greensand.roles.documents.verdicts import Failure
 from greensand.roles.message import Message, Record
 
 LessonKind = Literal["fix", "answer", "change"]
@@ -20,6 +21,12 @@ class Recollection(Record):
 
 class Recalled(Message):
     lessons: tuple[Recollection, ...] = ()
+
+
+class Previewed(Message):
+    """What an engineer's own `check` found. Only a run with memory records it."""
+
+    failures: tuple[Failure, ...] = ()
 
 
 class Learned(Message):

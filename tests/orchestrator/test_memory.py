@@ -17,6 +17,7 @@ from greensand.roles.documents.tests import TestsRevealed
 from tests.orchestrator.test_questions import ALL, ASKS, asking, planning
 from tests.support.gateways import quick_models
 from tests.support.team import BUGGY, GOOD, IMPORTS, R1_TESTS, Team, block, published, qa_reply
+from tests.support.tool_team import CHECK, ToolTeam, calls, write
 
 __all__ = ["quick_models"]
 pytestmark = pytest.mark.usefixtures("quick_models")
@@ -52,6 +53,17 @@ async def test_a_second_build_is_shown_the_fix_and_replays_without_a_store(tmp_p
     assert (again.status, again.diverged, memory.path.exists()) == ("passed", False, False)
     assert recalled(tmp_path / "again") == recalled(out)
     assert FIX in (tmp_path / "again/.greensand/report.html").read_text()
+
+
+async def test_an_engineer_with_tools_learns_and_recalls_at_its_own_checks(tmp_path, fake, memory):
+    turns = [calls(write("prices.py", text), CHECK) for text in (BUGGY, BUGGY, GOOD)]
+    for name, seen in (("a", [0, 0, 0]), ("b", [1, 0, 0])):
+        team = ToolTeam({"engineer/write": turns})
+        assert (await team.build(tmp_path / name, fake, memory="user")).rounds == 0
+        assert [text.count(FIX) for text in team.results("engineer")[1::2]] == seen
+    assert published(tmp_path / "b", Learned)[0].helped == {memory.everything()[0].id: True}
+    assert not (await replay(tmp_path / "b", tmp_path / "c", sandbox=fake)).diverged
+    assert recalled(tmp_path / "c") == recalled(tmp_path / "b")
 
 
 async def test_it_is_off_until_asked_for_and_keeps_to_its_scope(tmp_path, fake, memory):

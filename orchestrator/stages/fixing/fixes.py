@@ -6,7 +6,7 @@ from greensand.orchestrator.stages.fixing import disputes
 from greensand.orchestrator.stages.fixing.candidates import best_candidate
 from greensand.orchestrator.stages.judging.checks import Checker
 from greensand.orchestrator.stages.judging.suite import Suite
-from greensand.orchestrator.stages.remembering.recall import recall_fixes
+from greensand.orchestrator.stages.remembering.recall import recall_for_round
 from greensand.orchestrator.stages.team import Team
 from greensand.orchestrator.stages.writing.source import EngineersCopy, announce
 from greensand.roles import engineer
@@ -22,7 +22,7 @@ async def fix_or_dispute(team: Team, checker: Checker, round_: RoundStarted) -> 
         disputes.lodge_objections(team, Suite(checker.project), round_)
         disputes.lodge_for_silent_engineers(team, Suite(checker.project), round_)
     await disputes.hear(team, round_)
-    recall_fixes(team, checker.project, round_)
+    recall_for_round(team, checker.project, round_)
     await together(_fix(team, checker, round_, assignment) for assignment in round_.assignments)
     return await disputes.hear(team, round_)
 
@@ -40,7 +40,7 @@ async def _fix(team: Team, checker: Checker, round_: RoundStarted, assignment: A
         round_.approach, settings.safeguards.disputes, afresh=round_.approach == "rewrite"
     )
     taken = frozenset(p for a in round_.assignments if a.task != assignment.task for p in a.files)
-    copy = EngineersCopy(checker, taken)
+    copy = EngineersCopy(team, checker, taken)
     tactics = team.tactics(role)
     fix = (
         partial(best_candidate, tactics, checker)

@@ -1,7 +1,7 @@
 """At a run's end: which recalled lessons helped and, if it is green, what it learned."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from greensand.orchestrator.inputs.credentials import secrets_in
@@ -15,7 +15,7 @@ from greensand.orchestrator.stages.remembering.cues import opening, signature
 from greensand.orchestrator.stages.result import Result
 from greensand.orchestrator.stages.team import Team
 from greensand.roles.documents.fixing import RoundEnded, RoundStarted
-from greensand.roles.documents.lessons import Learned, LessonKind, Recalled, Recollection
+from greensand.roles.documents.lessons import Learned, LessonKind, Previewed, Recalled, Recollection
 from greensand.roles.documents.source import SourceChanged
 from greensand.roles.documents.spec import Amendment
 from greensand.roles.documents.verdicts import Checked, Failure
@@ -27,19 +27,26 @@ _LONGEST = 2000  # characters. A longer fix is a rewrite, which teaches nothing.
 
 @dataclass
 class _Try:
-    """One fix round, up to the check that judged it."""
+    """A fix round, or an engineer's work after a check of their own, up to the next check."""
 
     failures: list[tuple[Failure, str]]
     """Each with its signature."""
     before: Mapping[str, str]
+    is_over: bool
+    """Whether the next check judges it."""
     lessons: tuple[Recollection, ...] = ()
-    is_over: bool = False
     after: Mapping[str, str] | None = None
     later: set[str] = field(default_factory=set)
     """What failed in that check, or in any since."""
+    outlasting: set[str] = field(default_factory=set)
+    """Those of them that still failed once the engineers had done."""
 
     def mended(self, failure: Failure) -> bool:
-        return self.later.isdisjoint(failure.tests or [failure.summary])
+        return self.later.isdisjoint(_keys(failure))
+
+
+def _keys(failure: Failure) -> Sequence[str]:
+    return failure.tests or [failure.summary]
 
 
 def learn(team: Team, project: Project, settings: Settings, result: Result) -> Result:
@@ -75,30 +82,38 @@ def learn(team: Team, project: Project, settings: Settings, result: Result) -> R
 def _tries(team: Team, project: Project) -> list[_Try]:
     then = replace(project, state=State(project.language))
     tries: list[_Try] = []
+
+    def begin(failures: Sequence[Failure], *, is_over: bool) -> None:
+        signed = [(failure, signature(then, failure)) for failure in failures]
+        tries.append(_Try(signed, then.source_texts(then.state.source.current), is_over))
+
+    def judge(failures: Sequence[Failure], *, is_done: bool = True) -> None:
+        keys = [key for failure in failures for key in _keys(failure)]
+        for each in tries:
+            if each.is_over:
+                each.after = each.after or then.source_texts(then.state.source.current)
+                each.later.update(keys)
+                each.outlasting.update(keys if is_done else ())
+
     for message in team.pool.messages:
         then.state.apply(message)
-        source, last = then.state.source.current, tries[-1] if tries else None
         match message:
             case RoundStarted():
-                failures = [f for assignment in message.assignments for f in assignment.failures]
-                _failed(tries, failures)
-                signed = [(failure, signature(then, failure)) for failure in failures]
-                tries.append(_Try(signed, then.source_texts(source)))
-            case Recalled() if last:
-                last.lessons = message.lessons
-            case RoundEnded() if last:
-                last.is_over = True
-            case SourceChanged(cause="edited") if last and last.after is None:
-                tries.pop()  # Nobody can tell whose fix it was.
-            case Checked() if last and last.is_over and message.version == source.version:
-                last.after = last.after or then.source_texts(source)
-                _failed(tries, list(message.verdict.failures))
+                judge(failures := [f for each in message.assignments for f in each.failures])
+                begin(failures, is_over=False)
+            case RoundEnded():
+                for each in tries:
+                    each.is_over = True
+            case Previewed():
+                judge(message.failures, is_done=False)
+                begin(message.failures, is_over=True)
+            case Checked() if message.version == then.state.source.version:
+                judge(message.verdict.failures)
+            case Recalled() if tries:
+                tries[-1].lessons = message.lessons
+            case SourceChanged(cause="edited"):  # Nobody can tell whose fix it was.
+                tries[:] = [each for each in tries if each.after is not None]
     return tries
-
-
-def _failed(tries: list[_Try], failures: list[Failure]) -> None:
-    for each in tries:
-        each.later.update(key for it in failures for key in it.tests or [it.summary])
 
 
 def _verdicts(team: Team, tries: list[_Try]) -> Iterator[tuple[str, bool]]:
@@ -107,7 +122,8 @@ def _verdicts(team: Team, tries: list[_Try]) -> Iterator[tuple[str, bool]]:
     for each in tries:
         for lesson in each.lessons:
             met = (failure for failure, _ in each.failures if failure.summary == lesson.about)
-            yield lesson.id, all(map(each.mended, met))
+            keys = (key for failure in met for key in _keys(failure))
+            yield lesson.id, each.outlasting.isdisjoint(keys)
     for lesson in team.state.recalled:
         if lesson.kind == "answer":
             asked = max(plan.questions, key=lambda q: likeness(q.text, lesson.about), default=None)
@@ -117,31 +133,36 @@ def _verdicts(team: Team, tries: list[_Try]) -> Iterator[tuple[str, bool]]:
 
 
 def _fixes(project: Project, tries: list[_Try]) -> Iterator[tuple[LessonKind, str, str]]:
-    withdrawn = project.state.tests.withdrawn.keys()
+    withdrawn, is_test = project.state.tests.withdrawn.keys(), project.language.paths.is_test
     for each in tries:
         diffs = dict(_diffs(project, each.before, each.after or {}))
+        tests = [
+            {path: text for path, text in (files or {}).items() if is_test(path)}
+            for files in (each.before, each.after)
+        ]
         for failure, cue in each.failures:
             diff = diffs.get(failure.path) or "\n".join(diffs.values())
-            is_confirmed = each.mended(failure) and withdrawn.isdisjoint(failure.tests)
-            if is_confirmed and 0 < len(diff) <= _LONGEST:
+            test_gave_way = not withdrawn.isdisjoint(failure.tests) or (
+                failure.origin == "engineer" and tests[0] != tests[1]
+            )
+            if each.mended(failure) and not test_gave_way and 0 < len(diff) <= _LONGEST:
                 yield "fix", cue, diff
 
 
 def _diffs(
     project: Project, before: Mapping[str, str], after: Mapping[str, str]
 ) -> Iterator[tuple[str, str]]:
-    """Of the files whose change was not undone later."""
+    """Of the files whose change was not undone later. Writing a designed module is no fix."""
     final = project.source_texts(project.state.source.current)
+    unwritten = set(project.state.plan.design.paths) - before.keys()
     for path, text in after.items():
-        old = before.get(path, "")
-        if (
-            old in (text, final.get(path))
-            or is_secret(path)
-            or project.language.paths.is_test(path)
-        ):
-            continue
-        lines = difflib.unified_diff(old.splitlines(), text.splitlines(), n=2, lineterm="")
-        yield path, "\n".join([path, *list(lines)[2:]])
+        old, is_private = (
+            before.get(path, ""),
+            is_secret(path) or project.language.paths.is_test(path),
+        )
+        if not (old in (text, final.get(path)) or path in unwritten or is_private):
+            lines = difflib.unified_diff(old.splitlines(), text.splitlines(), n=2, lineterm="")
+            yield path, "\n".join([path, *list(lines)[2:]])
 
 
 def _decisions(team: Team) -> Iterator[tuple[LessonKind, str, str]]:

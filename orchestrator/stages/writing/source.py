@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from greensand.orchestrator.inputs.start import Files
 from greensand.orchestrator.stages.judging.checks import Checker
+from greensand.orchestrator.stages.remembering.recall import recall_for_check
 from greensand.orchestrator.stages.team import Team
 from greensand.roles import engineer
 from greensand.roles.context import together
@@ -25,7 +26,7 @@ async def write_source(team: Team, checker: Checker, tests: asyncio.Future[None]
             await asyncio.shield(jobs[other])
         step = f"engineer/write/{task.id}"
         if not team.pool.has(step, SourceChanged):
-            copy = EngineersCopy(checker, _tests=tests)
+            copy = EngineersCopy(team, checker, _tests=tests)
             done = await team.tactics(engineer.PARTICIPANT).write(step, task, copy)
             announce(team, step, done, task.id)
 
@@ -49,6 +50,7 @@ def announce(team: Team, step: str, work: Work, task: str, round_number: int = 0
 
 @dataclass
 class EngineersCopy:
+    _team: Team
     _checker: Checker
     taken: frozenset[str] = frozenset()
     _tests: asyncio.Future[None] | None = None
@@ -73,4 +75,6 @@ class EngineersCopy:
         if self._tests:
             await asyncio.shield(self._tests)
             self._tests = None
-        return await self._checker.preview()
+        verdict = await self._checker.preview()
+        recall_for_check(self._team, self._checker.project, verdict.failures)
+        return verdict

@@ -49,8 +49,14 @@ class EngineersPlace:
         check_change(context, path, old, new or "", whole and new is not None)
 
     async def check(self) -> tuple[str, bool]:
+        known = len(self.context.state.recalled)
         verdict = await self.copy.check()
-        values = {"gates": verdict.gates, "failures": verdict.failures[:12], "rulings": ()}
+        values = {
+            "gates": verdict.gates,
+            "failures": verdict.failures[:12],
+            "rulings": (),
+            "just_recalled": self.context.state.recalled[known:],
+        }
         return self.context.turns("tools/check", values)[0].text, verdict.green
 
     def dispute(self, test: str) -> str:
