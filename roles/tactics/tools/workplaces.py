@@ -161,7 +161,8 @@ class QaPlace:
         faults += (
             [f"No test proves {', '.join(lacking)}."] if lacking and not self.order.gaps else []
         )
-        head = f"{len(admitted.cases)} would be admitted." + " The check passes." * (not faults)
+        verdict = "The check fails:" if faults else "The check passes."
+        head = f"{len(admitted.cases)} would be admitted. {verdict}"
         return "\n".join([head, *faults]), not faults
 
     def dispute(self, test: str) -> str:
