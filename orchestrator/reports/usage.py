@@ -40,9 +40,13 @@ def tryout(design: Design, readme: str) -> Tryout:
     lines = [line for line in lines if line and line.isprintable() and not _SET_UP.match(line)]
     own = [line for line in lines if not _CLIENT.match(line) and "--help" not in line]
     is_web = "browser" in design.services or _ROUTE.search(" ".join(design.contract))
-    server = next(filter(_SERVES.search, own), own[0] if own and is_web else "")
+    server = next(filter(_serves, own), own[0] if own and is_web else "")
     commands = list(dict.fromkeys(map(_without_comment, lines)))
     return Tryout(commands[:_MOST], _without_comment(server).removesuffix(" &"))
+
+
+def _serves(line: str) -> bool:
+    return bool(_SERVES.search(re.sub(r"""(["']).*?\1""", "", line)))
 
 
 def _without_comment(line: str) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from greensand import orchestrator
-from greensand.orchestrator.inputs.settings import resume_settings
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.settings import choose_model
 from greensand.orchestrator.stages.delivery.landing import project_beside
@@ -20,9 +19,7 @@ Act = Callable[[Site, OpenRun, Posted], Awaitable[Query | None]]
 
 
 async def _resume(site: Site, run: OpenRun, posted: Posted, **arguments: Any) -> None:
-    ceilings = ceilings_of(posted)
-    resume_settings(run.progress.settings, **ceilings)  # So that the form can show a mistake.
-    await orchestrator.launch("resume", out=run.folder, **ceilings, **arguments)
+    await orchestrator.launch("resume", out=run.folder, **ceilings_of(posted), **arguments)
 
 
 async def _answer(site: Site, run: OpenRun, posted: Posted) -> None:

@@ -66,6 +66,7 @@ class ProjectConsole:
         """The preview's: an origin of its own, with no cookie of any other."""
         self.transcript, self.ending = Transcript(), ""
         self.door = Door(socket.create_server(("127.0.0.1", 0)), 0)
+        self.port: int = self.door.listener.getsockname()[1]
         self._typed: asyncio.Queue[bytes] = asyncio.Queue()
         self._has_prompt = asyncio.Event()
         self._task = asyncio.create_task(self._run(folder, progress))

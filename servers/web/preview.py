@@ -44,7 +44,7 @@ class PreviewProxy:
         url = httpx.URL(
             scheme="http",
             host="127.0.0.1",
-            port=console.door.listener.getsockname()[1],
+            port=console.port,
             raw_path=path + (query and b"?" + query),
         )
         headers = [pair for pair in request.headers.raw if pair[0].decode() not in _OF_ONE_HOP]

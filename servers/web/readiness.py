@@ -32,7 +32,7 @@ class Readiness:
     async def check(self) -> Outlook:
         """Only bad news is checked again."""
         async with self._one_at_a_time:
-            if not self.outlook or not all(found.ok for found in self.outlook.findings):
+            if not self.outlook or any(found.stops for found in self.outlook.findings):
                 self.outlook = await asyncio.to_thread(_look)
             return self.outlook
 

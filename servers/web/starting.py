@@ -19,6 +19,12 @@ from greensand.servers.web.endpoints import Query
 from greensand.servers.web.site import Site
 from greensand.servers.web.uploads import Posted, place
 
+_CEILINGS = {
+    "max_cost": "dollars as a number, such as 5 or 2.50",
+    "max_tokens": "tokens as a whole number, such as 500,000",
+    "max_time": "a time such as 90m",
+    "max_rounds": "a whole number of rounds",
+}
 _FILLERS = {"a", "an", "the", "i", "want", "build", "make", "me", "that", "for", "to", "of", "with"}
 _FILLERS |= {"and", "where", "my", "our", "in", "on", "which"}
 
@@ -59,8 +65,14 @@ def settings_of(posted: Posted) -> Settings:
 
 
 def ceilings_of(posted: Posted) -> dict[str, str | None]:
-    names = ("max_cost", "max_tokens", "max_time", "max_rounds")
-    return {name: posted.text(name).removeprefix("$") or None for name in names}
+    ceilings = {name: posted.text(name).removeprefix("$") or None for name in _CEILINGS}
+    load_settings()  # So that a fault in the settings is not blamed on the form.
+    for name, value in ceilings.items():
+        try:
+            load_settings(**{name: value})
+        except InvalidInput:
+            raise InvalidInput(f"{value!r} is no ceiling. Write {_CEILINGS[name]}.") from None
+    return ceilings
 
 
 def new_folder(site: Site, about: str) -> Path:
@@ -89,13 +101,14 @@ async def _build(site: Site, posted: Posted, settings: Settings) -> Path:
 
 async def _verify(site: Site, posted: Posted, settings: Settings) -> Path:
     spec, files = await asyncio.to_thread(lambda: (posted.spec(), posted.project()))
+    name = posted.files["project"][0][0].partition("/")[0].removesuffix(".zip")
     project = site.root.fresh("upload")
     await asyncio.to_thread(place, files, project)
     return await orchestrator.launch(
         "verify",
         spec=spec,
         project=project,
-        out=new_folder(site, f"verify {_title(posted, spec.text)}"),
+        out=new_folder(site, f"verify {name}"),
         settings=settings.model_copy(update={"review": False}),
         fix=bool(posted.text("fix")),
     )

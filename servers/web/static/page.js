@@ -142,6 +142,7 @@ async function post(form, address, submitter) {
   try {
     const response = await fetch(address, { method: "POST", body });
     if (response.status === 403) return { error: "greensand was started again. Open the new address that it printed." };
+    if (response.status === 413) return { error: form.dataset.tooMuch ?? "That is too long. Shorten it." };
     if (response.status >= 500) return { error: "greensand has a bug. Please report it, with what `greensand serve` printed." };
     return await response.json();
   } catch {
@@ -167,6 +168,8 @@ document.addEventListener("submit", async (event) => {
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
 });
+
+document.addEventListener("click", ({ target }) => "back" in target.dataset && history.back());
 
 let estimating;
 function estimateSoon(form) {
