@@ -179,6 +179,8 @@ class CheckReport(_Record):
     coverage: Coverage | None = None
     mutants: tuple[Mutant, ...] | None = None
     plantings: tuple[Planting, ...] = ()
+    untried: tuple[str, ...] = ()
+    """The aims that there was no time for. At least one is always tried."""
     tidied: dict[str, str] = {}
     """New text of the files that ruff changed. The rest of the report is about this text."""
     smoke: CommandResult | None = None

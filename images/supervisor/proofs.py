@@ -14,6 +14,7 @@ from .suites import FinishedRun
 from .wire import Json
 
 _TRIES = 24  # faults for one aim
+_SLICE = 180  # seconds of searching, which is what a stop can lose
 _A_STATEMENT = 3
 _FEW = 4  # So many aims are never "most": a small project's may all rest on one line.
 _VALUES = 6  # of a parametrised test
@@ -29,10 +30,11 @@ class _Change(NamedTuple):
 def prove(
     report: Json, project: ProjectCopy, planter: Planter, baseline: FinishedRun, options: Json
 ) -> None:
-    """Adds what came of each aim to the report."""
+    """Adds what came of each aim to the report. Those that it has no time for are `untried`."""
     if not options["aims"] or report["incomplete"]:
         return
-    deadline = time.monotonic() + 5 * options["timeout"]
+    seconds = min(max(_SLICE, 10 * baseline.seconds), 5 * options["timeout"])
+    deadline = time.monotonic() + seconds
     report["plantings"], warn = [], report["warnings"].append
     with contextlib.closing(planter.trials(maxfail=0)) as trials:
         search = _Search(project, planter, baseline, trials, options["aims"])
@@ -40,12 +42,14 @@ def prove(
             warn("No fault was planted: the tests do not pass a second time, without any.")
             return
         # Those with little choice go first, as a test stands for only one aim.
-        for aim in sorted(options["aims"], key=lambda aim: len(aim["free"])):
-            if time.monotonic() > deadline:
-                warn("Time ran out while faults were planted. Raise check_timeout.")
-                return
+        aims = [aim for aim in options["aims"] if aim["free"] or aim["fault"]]
+        aims.sort(key=lambda aim: len(aim["free"]))
+        for done, aim in enumerate(aims, 1):
             if attempt := search.attempt(aim):
                 report["plantings"].append(attempt | {"aim": aim["id"]})
+            if time.monotonic() > deadline:
+                report["untried"] = [later["id"] for later in aims[done:]]
+                return
 
 
 def _words(text: bytes) -> set[bytes]:

@@ -4,6 +4,7 @@ import pytest
 
 from greensand.orchestrator import replay
 from greensand.orchestrator.reports.ci_formats import step_summary
+from greensand.orchestrator.stages.judging.checks import Checker
 from tests.support.team import (
     BUGGY,
     DESIGN,
@@ -211,3 +212,20 @@ async def test_an_illustration_is_set_aside_in_the_open(tmp_path, sandbox):
     assert [(r.test, r.reason) for r in result.rulings] == [
         ("The example in line 7", "It needs the network.")
     ]
+
+
+async def test_a_search_that_runs_out_of_time_goes_on_where_it_was(tmp_path, sandbox, monkeypatch):
+    plant, tried = Checker.plant, []
+
+    async def one_at_a_time(checker, aims):
+        first, *later = [aim.id for aim in aims if aim.free or aim.fault]
+        tried.append(first)
+        report = await plant(checker, aims)
+        found = tuple(it for it in report.plantings if it.aim == first)
+        return report.model_copy(update={"plantings": found, "untried": tuple(later)})
+
+    monkeypatch.setattr(Checker, "plant", one_at_a_time)
+    result = await build(Team(), tmp_path, sandbox)
+    assert states(result) == {"R1.1": "proved", "R2.1": "proved"}
+    assert sorted(tried) == ["R1.1", "R2.1"]
+    assert (tmp_path / ".greensand/journal.jsonl").read_text().count('"qa/plant/') == 2

@@ -29,14 +29,21 @@ _REMARKS = {
 
 async def plant(checker: Checker, report: CheckReport) -> None:
     """Try the mechanical faults, and the written ones, that have not been tried on these tests."""
+    while await _plant_some(checker, report):
+        pass
+
+
+async def _plant_some(checker: Checker, report: CheckReport) -> bool:
+    """Whether more are left. A long search is journaled in parts, so that a stop keeps them."""
     ledger, state = Ledger(checker.project, report), checker.state
     name_of, version = checker.project.language.test_files.name_of, state.source.version
     proofs = {c.id: proof for c in ledger.criteria if (proof := ledger.proof(c.id))}
     used = {proof.test for proof in proofs.values() if not proof.written}
-    aims, searches = [], []
+    aims: list[Aim] = []
+    searches: dict[str, str] = {}
 
-    def is_new(*search: object) -> bool:
-        searches.append(key := digest([version, *search]))
+    def is_new(id: str, *search: object) -> bool:
+        searches[key := digest([version, id, *search])] = id
         return key not in state.proofs.searches
 
     for id, tests in ledger.tests.items():
@@ -53,16 +60,22 @@ async def plant(checker: Checker, report: CheckReport) -> None:
                 hint=state.proofs.hints.get(id, ""),
             )
         aims.append(aim)
-    if any(aim.free or aim.fault for aim in aims):
-        seconds = sum(test.seconds for test in report.tests)
-        jobs = min(checker.settings.sandbox.jobs or os.cpu_count() or 1, _MOST_JOBS)
-        found = await together(map(checker.plant, shares(aims, jobs if seconds > _SLOW else 1)))
-        for warning in (text for it in found for text in (*it.warnings, it.incomplete) if text):
-            note(checker.pool, warning)
-        plantings = tuple(planting for it in found for planting in it.plantings)
-        planted = FaultsPlanted(version=version, searches=tuple(searches), plantings=plantings)
-        step = f"qa/plant/{state.proofs.steps[FaultsPlanted] + 1}"
-        checker.pool.publish(qa.PARTICIPANT, step, planted)
+    if not any(aim.free or aim.fault for aim in aims):
+        return False
+    seconds = sum(test.seconds for test in report.tests)
+    jobs = min(checker.settings.sandbox.jobs or os.cpu_count() or 1, _MOST_JOBS)
+    found = await together(map(checker.plant, shares(aims, jobs if seconds > _SLOW else 1)))
+    for warning in (text for it in found for text in (*it.warnings, it.incomplete) if text):
+        note(checker.pool, warning)
+    untried = {id for it in found for id in it.untried}
+    planted = FaultsPlanted(
+        version=version,
+        searches=tuple(key for key, id in searches.items() if id not in untried),
+        plantings=tuple(planting for it in found for planting in it.plantings),
+    )
+    step = f"qa/plant/{state.proofs.steps[FaultsPlanted] + 1}"
+    checker.pool.publish(qa.PARTICIPANT, step, planted)
+    return bool(untried)
 
 
 def lacking_a_fault(ledger: Ledger, team: Team) -> dict[Criterion, str]:
