@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from greensand import orchestrator
-from greensand.orchestrator.detached.slots import LaunchSlot
+from greensand.orchestrator.detached.slots import LaunchSlot, clear_old_slots
 from greensand.orchestrator.runtime.errors import InvalidInput, StorageError
 from greensand.orchestrator.runtime.locks import WorkLock
 from greensand.orchestrator.stages.delivery.landing import attempt_beside
@@ -44,6 +44,7 @@ def _start(workflow: str, folder: Path, arguments: bytes) -> None:
         raise workspace.no_run()
     try:
         slot.home.mkdir(0o700, parents=True, exist_ok=True)
+        clear_old_slots()
     except OSError as error:
         raise StorageError(
             f"Cannot write {slot.home}: {error.strerror}. Set XDG_STATE_HOME to a folder of yours."

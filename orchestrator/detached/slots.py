@@ -6,6 +6,7 @@ It lies outside the run's folder, since a folder that is refused must stay as it
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from greensand.orchestrator.runtime.locks import WorkLock
+
+_KEPT_SECONDS = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,14 @@ class LaunchSlot:
 
 def launches() -> Iterator[Launch]:
     return filter(None, map(_read, _home().glob("*.json")))
+
+
+def clear_old_slots() -> None:
+    for file in _home().iterdir():
+        with suppress(OSError):
+            is_old = file.stat().st_mtime < time.time() - _KEPT_SECONDS
+            if is_old and not WorkLock(file.with_suffix("")).is_held():
+                file.unlink()
 
 
 def _read(file: Path) -> Launch | None:

@@ -8,6 +8,7 @@ from greensand.orchestrator.runtime.errors import InvalidInput
 
 Amounts = Mapping[str, float | None]
 _BUDGETS = ("max_tokens", "max_cost", "max_time", "max_rounds")
+_WALLS = ("engine", "image", "runtime", "memory_mb", "processes", "cpus")
 
 
 def capped(settings: Settings, asked: Amounts) -> tuple[dict[str, Any], list[str]]:
@@ -55,5 +56,5 @@ def _reach(settings: Settings) -> dict[str, object]:
         "git": settings.git,
         "team.roles": settings.team.roles,
         "team.prompts": {role: path.absolute() for role, path in settings.team.prompts.items()},
-        "sandbox.engine": settings.sandbox.engine,
+        **{f"sandbox.{name}": getattr(settings.sandbox, name) for name in _WALLS},
     }

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import os
+import shlex
 import threading
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
+from greensand.orchestrator.reports.story import outcome
 from greensand.orchestrator.runtime.errors import InvalidInput
 from greensand.orchestrator.runtime.extras import from_extra
 from greensand.orchestrator.runtime.journal import Entry, Journal, read_journal
@@ -48,7 +50,8 @@ async def traced(journal: Journal) -> AsyncIterator[None]:
         yield
     finally:
         if courier and (why := await asyncio.to_thread(courier.finish)):
-            folder = journal.path.parents[1]
+            # A green update is about to move into its project.
+            folder = shlex.quote(outcome(journal.entries).out or str(journal.path.parents[1]))
             _log.warning("%s To send it later: greensand report %s --otlp", why, folder)
 
 

@@ -89,53 +89,77 @@ async def in_process(root, **settings):
         yield reading(client.call_tool)
 
 
-NO_NODE = pytest.mark.skipif(not shutil.which("npm"), reason="It needs Node.")
-
-
-@pytest.mark.parametrize("client", [python_client, pytest.param(typescript_client, marks=NO_NODE)])
-async def test_check_cancel_and_a_whole_verify(client, root, engine, monkeypatch):
+@pytest.fixture
+def model(engine, monkeypatch):
+    """The user's model. Its product manager answers only once it is `released`."""
     asked, released = threading.Event(), threading.Event()
-    held = {
-        "product_manager/requirements": lambda _: (asked.set(), released.wait(), REQUIREMENTS)[2]
-    }
-    with ModelServer(Team(LOOKING | held)) as model:
-        settings = model.settings() | {"context_window": "100000", "sandbox__ahead": "0"}
-        for name, value in (
-            settings | {"safeguards": json.dumps(QUICK | {"proofs": True})}
-        ).items():
+
+    def requirements(_):
+        asked.set()
+        released.wait()
+        return REQUIREMENTS
+
+    with ModelServer(Team(LOOKING | {"product_manager/requirements": requirements})) as server:
+        settings = server.settings() | {"context_window": "100000", "sandbox__ahead": "0"}
+        settings["safeguards"] = json.dumps(QUICK | {"proofs": True})
+        for name, value in settings.items():
             monkeypatch.setenv(f"GREENSAND_{name.upper()}", value)
-        write_files(root / "tried", {"prices.py": BUGGY, "test_prices.py": TESTS})
-        try:
-            async with client(root) as call:
-                checked = await call("check", project="tried")
-                assert checked["status"] == "failed"
-                assert checked["measures"]["tests"] == "3 passed, 2 failed"
-                assert checked["failures"][0]["tests"][0] == "test_prices.py::test_r2_tenth"
-                shutil.rmtree(root / "tried")
+        server.asked, server.released = asked, released
+        yield server
+        released.set()
 
-                run = (await call("verify", spec=["spec.md"]))["run"]
-                assert await asyncio.to_thread(asked.wait, 600)
-                state = await call("status", run=run, wait=0.2)
-                assert state["phase"] == "running" and "product_manager" in state["progress"][-1]
-                state = await call("cancel", run=run)
-                assert (state["phase"], state["result"]["status"]) == ("stopped", "interrupted")
-                await call("resume", run=run)
-        finally:
-            released.set()  # Only now, with its server gone, can the run get anywhere.
-        watch = Root(root).watch(run)
-        state = watch.state()
-        while state.phase == "running":
-            state = await watch.wait(state, 600)
 
-    async with client(root) as call:
-        state = await call("status", wait=50)
-    assert (state["run"], state["workflow"], state["phase"]) == (run, "verify", "finished")
+async def checks(call, root):
+    write_files(root / "tried", {"prices.py": BUGGY, "test_prices.py": TESTS})
+    checked = await call("check", project="tried")
+    assert (checked["status"], checked["measures"]["tests"]) == ("failed", "3 passed, 2 failed")
+    assert checked["failures"][0]["tests"][0] == "test_prices.py::test_r2_tenth"
+    shutil.rmtree(root / "tried")
+
+
+async def ends_with_the_bug_found(call, root):
+    while (state := await call("status", wait=50))["phase"] == "running":
+        pass
+    assert (state["workflow"], state["phase"]) == ("verify", "finished")
     assert list(state["result"])[:3] == ["status", "summary", "failed_criteria"]
     [failed] = state["result"]["failed_criteria"]
     assert failed["id"] == "R2.1" and failed["test"].endswith("test_r2_tenth")
     assert (failed["expected"], failed["got"]) == ("180", "220")
     assert "def test_r2_tenth" in (root / state["files"]["patch"]).read_text()
     assert sorted(path.name for path in root.iterdir()) == [".greensand", "prices.py", "spec.md"]
+    return state
+
+
+async def cancelled(call, run):
+    while (state := await call("cancel", run=run))["phase"] == "running":
+        pass
+    assert state["phase"] == "stopped"
+    return state
+
+
+async def test_the_python_client_and_a_run_that_outlives_its_server(root, model):
+    async with python_client(root) as call:
+        await checks(call, root)
+        run = (await call("verify", spec=["spec.md"]))["run"]
+        assert await asyncio.to_thread(model.asked.wait, 600)
+        state = await call("status", run=run, wait=0.2)
+        assert state["phase"] == "running" and "product_manager" in state["progress"][-1]
+        assert (await cancelled(call, run))["result"]["status"] == "interrupted"
+        await call("resume", run=run)
+    model.released.set()
+    async with in_process(root, sandbox=NO_ENGINE) as call:
+        assert (await ends_with_the_bug_found(call, root))["run"] == run
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="It needs Node.")
+async def test_the_typescript_client(root, model):
+    async with typescript_client(root) as call:
+        await checks(call, root)
+        first = (await call("verify", spec="spec.md"))["run"]
+        await cancelled(call, first)
+        model.released.set()
+        await call("verify", spec="spec.md")
+        assert (await ends_with_the_bug_found(call, root))["other_runs"] == {first: "stopped"}
 
 
 async def test_each_command_gets_a_new_container_with_no_network(root, engine):
@@ -216,7 +240,11 @@ def test_a_stored_run_gets_no_more_than_the_server_has(root):
     budgets, notes = for_resume(server, {"max_time": 9000, "max_rounds": 1}, {"max_tokens": 5})
     assert budgets == {"max_cost": 2, "max_time": 600, "max_tokens": 5} and len(notes) == 1
     assert for_resume(server, {"max_cost": 1, "max_time": 1}, {}) == ({}, [])
-    for stored in ({"team": {"roles": ["theirs:Role"]}}, {"api_base": "http://127.0.0.1:9"}):
+    for stored in (
+        {"team": {"roles": ["theirs:Role"]}},
+        {"api_base": "http://127.0.0.1:9"},
+        {"sandbox": {"memory_mb": 99_999}},
+    ):
         with pytest.raises(InvalidInput, match="than the server"):
             for_resume(server, stored, {})
 
