@@ -53,7 +53,7 @@ class EvalTask:
 
     @property
     def has_tests(self) -> bool:
-        return isinstance(self.hidden, Script) or bool(self.hidden.select)
+        return isinstance(self.hidden, Script) or bool(self.hidden.files or self.hidden.select)
 
     @property
     def empty(self) -> TextFiles:

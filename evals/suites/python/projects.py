@@ -63,7 +63,11 @@ def _own_task(folder: Path, needs_tests: bool) -> EvalTask:
     }
     brief = TaskBrief(folder.name, spec + allowed(options.packages), packages=options.packages)
     return EvalTask(
-        brief, Pytest(tests, select), reference or None, brief.packages, options.timeout
+        brief,
+        Pytest(tests if select else {}, select),
+        reference or None,
+        brief.packages,
+        options.timeout,
     )
 
 
