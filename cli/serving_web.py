@@ -1,5 +1,6 @@
 """`greensand serve`."""
 
+import gc
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -45,5 +46,6 @@ def serve(
         if is_attended():
             typer.launch(address)
 
+    gc.set_threshold(100_000)  # Reading a long journal makes many objects, and no garbage.
     with suppress(Interrupted):  # It is the way to end this command.
         app.serve(root, port, announce)

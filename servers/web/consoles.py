@@ -7,6 +7,7 @@ import secrets
 import socket
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from greensand.orchestrator.inputs.settings import replay_settings
@@ -19,6 +20,7 @@ from greensand.sandbox.attached import Console, Door
 
 _MOST = 3
 _UNWATCHED_SECONDS = 1800
+_PROMPT_SECONDS = 3
 _KEPT = 40_000  # characters
 # Beside the shell, a loop reports the ports that are listened on. At first they are the services'.
 _SHELL = r"""
@@ -68,7 +70,7 @@ class ProjectConsole:
         self.door = Door(socket.create_server(("127.0.0.1", 0)), 0)
         self.port: int = self.door.listener.getsockname()[1]
         self._typed: asyncio.Queue[bytes] = asyncio.Queue()
-        self._has_prompt = asyncio.Event()
+        self._has_started, self._is_at_prompt = asyncio.Event(), asyncio.Event()
         self._task = asyncio.create_task(self._run(folder, progress))
 
     @property
@@ -112,14 +114,21 @@ class ProjectConsole:
         self._task.cancel()
 
     async def _read(self) -> bytes:
-        await self._has_prompt.wait()
-        return await self._typed.get()
+        await self._has_started.wait()
+        if not self._typed.empty():  # Typed ahead, it would show amid the last command's output.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._is_at_prompt.wait(), _PROMPT_SECONDS)
+        typed = await self._typed.get()
+        self._is_at_prompt.clear()
+        return typed
 
     async def _write(self, data: bytes) -> None:
         self.transcript.add(data)
         self.door.port = next(iter(self.transcript.ports), 0)
-        if not self._has_prompt.is_set() and self.transcript.text:
-            self._has_prompt.set()
+        if data.endswith(b"$ "):
+            self._is_at_prompt.set()
+        if not self._has_started.is_set() and self.transcript.text:
+            self._has_started.set()
         await asyncio.sleep(0.01)  # A program that prints without end must not stall the pages.
 
 

@@ -35,7 +35,7 @@ from greensand.servers.web.site import OpenRun, Site
 from greensand.servers.web.starting import FORMS, form_named
 
 Values = Mapping[str, object]
-_LATEST, _A_PAGE = 12, 150  # lines of activity
+_LATEST, _A_PAGE = 12, 60  # lines of activity
 _LONGEST_SHOWN = 300_000  # bytes of a file
 
 
@@ -92,6 +92,7 @@ def _overview(site: Site, run: OpenRun, query: Query) -> Values:
     project = project_beside(run.folder)
     return {
         "busy": {step.partition("/")[0] for step in run.state.doing},
+        "acted": {entry.sender for entry in run.entries} | set(run.state.usage.by_role),
         "lines": list(islice(_lines(run.entries), _LATEST)),
         "tokens": counted_tokens(run.state.usage, weight if isinstance(weight, float) else 1),
         "unread": list(unread(Workspace(run.folder)).values()),
@@ -166,14 +167,22 @@ def _screen(site: Site, run: OpenRun) -> object:
 
 def report(site: Site, query: Query) -> Response:
     run = site.run(query)
-    return HTMLResponse(redact(report_page.page(run.entries, outcome(run.entries), run.folder)))
+    return _with_way_back(
+        site, run, report_page.page(run.entries, outcome(run.entries), run.folder)
+    )
 
 
 def findings(site: Site, query: Query) -> Response:
     run = site.run(query)
     if not (result := outcome(run.entries)).parts:
         raise InvalidInput("This run has no answer yet. Its overview shows how it stands.")
-    return HTMLResponse(redact(answer_page(run.entries, result, Workspace(run.folder))))
+    return _with_way_back(site, run, answer_page(run.entries, result, Workspace(run.folder)))
+
+
+def _with_way_back(site: Site, run: OpenRun, html: str) -> Response:
+    """A page that was made to stand alone as a file."""
+    link = site.render("back.html", run=run)
+    return HTMLResponse(redact(html).replace("<body>", f"<body>{link}", 1))
 
 
 def download(site: Site, query: Query) -> Response:

@@ -63,4 +63,5 @@ def ago(moment: float) -> str:
 
 def prose(text: str) -> Markup:
     """Text, of which only what stands between backticks is marked up."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+    escaped = str(escape(text))  # Into a Markup, `re.sub` would put the tags escaped.
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escaped))

@@ -19,6 +19,7 @@ from greensand.sandbox.errors import ProjectError
 from greensand.servers.web.consoles import Transcript
 from greensand.servers.web.preview import for_the_browser
 from greensand.servers.web.uploads import Posted, place
+from greensand.servers.web.words import prose
 
 SEEDED = settings(derandomize=True, max_examples=80, deadline=None)
 
@@ -94,6 +95,10 @@ def test_typed_words_and_files_make_one_spec():
     for uploads, reason in ((files[:1], r"^spec\.md.*a\.csv"), (files * 2, "Two files")):
         with pytest.raises(InvalidInput, match=reason):
             Posted({}, {"spec": uploads}).spec()
+
+
+def test_only_backticks_become_markup():
+    assert prose("<i> `a<b>` &") == "&lt;i&gt; <code>a&lt;b&gt;</code> &amp;"
 
 
 PRINTED = (

@@ -138,13 +138,13 @@ async def test_a_failed_change_is_set_aside_and_not_lost(site, client):
 
 async def test_activity_is_paged_without_a_gap(site, client):
     with Journal.open(site.root.folder / "scores/.greensand/journal.jsonl") as journal:
-        for number in range(200):
+        for number in range(100):
             journal.append("orchestrator", "", Note(text=f"Line {number}."))
     first = (await client.get("run/activity?at=scores")).text
     second = (
         await client.get(f"run/activity?at=scores&{re.search(r'before=[0-9]+', first)[0]}")
     ).text
-    assert list(map(int, re.findall(r"Line (\d+)\.", first + second))) == [*range(199, -1, -1)]
+    assert list(map(int, re.findall(r"Line (\d+)\.", first + second))) == [*range(99, -1, -1)]
 
 
 async def test_an_upload_over_the_limit_is_refused(client):
