@@ -11,7 +11,7 @@ import shutil
 import socket
 import threading
 import zipfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 from playwright.sync_api import expect
@@ -21,6 +21,7 @@ from tests.support.browser import chromium, serving
 from tests.support.guest_book import CHANGE, IDEA, GuestBookTeam, variables
 from tests.support.model_server import ModelServer
 from tests.support.recorded_run import MARKUP, record_run
+from tests.support.research_team import QUESTION, SOURCES, ResearchTeam
 from tests.support.team import QUICK, published
 
 pytestmark = pytest.mark.skipif(
@@ -57,35 +58,63 @@ class Visitor:
         expect(self.page.get_by_label("A command")).to_have_value("")
 
 
+class Model:
+    """A call can be kept waiting, so that no machine is too fast or slow to see a passing state."""
+
+    def __init__(self):
+        self.team, self.researchers, self.held = GuestBookTeam(), ResearchTeam(), {}
+
+    def __call__(self, request):
+        for step, released in list(self.held.items()):
+            if request.step.startswith(step):
+                released.wait()
+        is_research = request.step.startswith(("lead", "research", "analyst", "writer", "checker"))
+        return (self.researchers if is_research else self.team)(request)
+
+    @contextmanager
+    def holding(self, step):
+        self.held[step] = threading.Event()
+        try:
+            yield
+        finally:
+            self.held.pop(step).set()
+
+
+def upload(visitor, label, files):
+    chosen = [
+        {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+        for name, data in files.items()
+    ]
+    visitor.page.get_by_label(label).set_input_files(chosen)
+
+
 def test_from_an_idea_to_a_changed_and_verified_app(tmp_path, engine):
-    root, team, may_finish = tmp_path / "root", GuestBookTeam(), threading.Event()
+    root, model = tmp_path / "root", Model()
     root.mkdir()
-
-    def script(request):
-        if request.step == "engineer/write/T1/turn-2":
-            may_finish.wait(PATIENCE / 1000)
-        return team(request)
-
     safeguards = json.dumps(QUICK | {"proofs": True, "red_first": False, "held_back": False})
-    with ModelServer(script) as model, chromium() as browser:
+    with ModelServer(model) as server, chromium() as browser:
         visitor = Visitor(browser)
-        given = variables(model) | {"GREENSAND_SAFEGUARDS": safeguards, "OPENAI_API_KEY": KEY}
+        given = variables(server) | {"GREENSAND_SAFEGUARDS": safeguards, "OPENAI_API_KEY": KEY}
+        given["GREENSAND_TEAM__REVIEWER"] = "1"  # A call after the tests pass, which can be held.
         with serving(root, given) as address:
             visitor.page.goto(address)
             start_from_an_idea_and_a_file(visitor)
-            answer_and_approve(visitor, team)
-            watch_stop_and_resume(visitor, may_finish, root / "guest-book-party")
+            answer_and_change_the_plan(visitor, model)
+            approve_watch_stop_and_resume(visitor, model, root / "guest-book-party")
             read_the_evidence(visitor)
             try_the_app(visitor, address)
             archive = change_and_download(visitor)
             verify_an_upload(visitor, archive)
-            try_an_example(visitor)
+            research_a_question(visitor)
         visitor.sees("#offline:visible", "Start greensand serve again")
         record_run(root / "from-a-terminal", passed=False)
         with serving(root, {"GREENSAND_SANDBOX__ENGINE": f"unix://{tmp_path}/none"}) as address:
             visitor.page.goto(address)
             come_back_with_no_model_and_no_engine(visitor)
             text_stays_text(visitor)
+        with serving(root, {}) as address:
+            visitor.page.goto(address)
+            try_an_example_with_no_key(visitor)
     assert visitor.faults == []
 
 
@@ -110,7 +139,8 @@ def start_from_an_idea_and_a_file(visitor):
     page.get_by_label("Your idea").press("Control+Enter")
 
 
-def answer_and_approve(visitor, team):
+def answer_and_change_the_plan(visitor, model):
+    team = model.team
     visitor.fill("May a guest sign without a name?", "Yes, as a stranger.")
     visitor.press("Send the answers")
     visitor.sees("#decision", "Whoever signs appears on the page")
@@ -119,27 +149,31 @@ def answer_and_approve(visitor, team):
     assert all(words in prompt for words in ("Yes, as a stranger.", "in the order", "our party"))
 
     visitor.fill("Or ask for changes", "Be polite.")
-    visitor.press("Change the plan")
-    visitor.sees(".verdict", "Working")
+    with model.holding("architect"):
+        visitor.press("Change the plan")
+        visitor.sees(".verdict", "Working")
     visitor.sees(".verdict", "Needs your approval")
     assert "Be polite." in team.prompts("architect")[-1] and not team.prompts("engineer")
-    visitor.press("Approve and build")
 
 
-def watch_stop_and_resume(visitor, may_finish, out):
-    visitor.sees("#latest", "$ python -c 'import guestbook")
-    visitor.sees(".member:has-text('Engineer')", "at work")
-    visitor.sees("#criteria", "has tests")
-    visitor.fill("A note to the team", NOTE)
-    visitor.press("Send")
-    visitor.sees("#notes", "no role has had a turn since")
-    assert published(out, Memo) == [Memo(text=NOTE)]
-    visitor.press("Stop")
-    visitor.sees(".verdict", "Stopped")
+def approve_watch_stop_and_resume(visitor, model, out):
+    with model.holding("engineer/write/T1/turn-2"):
+        visitor.press("Approve and build")
+        visitor.sees("#latest", "$ python -c 'import guestbook")
+        visitor.sees(".member:has-text('Engineer')", "at work")
+        visitor.sees("#criteria", "has tests")
+        visitor.fill("A note to the team", NOTE)
+        visitor.press("Send")
+        visitor.sees("#notes", "no role has had a turn since")
+        assert published(out, Memo) == [Memo(text=NOTE)]
+        visitor.press("Stop")
+        visitor.sees(".verdict", "Stopped")
     visitor.page.reload()
-    may_finish.set()
-    visitor.press("Resume")
-    visitor.sees("#criteria", "3 of 3 green")
+    with model.holding("reviewer"):
+        visitor.press("Resume")
+        visitor.sees(".member:has-text('Reviewer')", "at work")
+        visitor.sees("#criteria", "3 of 3 green")
+        visitor.sees(".verdict", "Working")
     visitor.sees("#decision", "3 of 3 criteria proved")
     visitor.sees(".verdict", "Passed")
     visitor.sees("#notes", f"{NOTE}Read by Engineer")
@@ -234,17 +268,30 @@ def verify_an_upload(visitor, archive):
     visitor.follow("New")
     visitor.follow("Verify")
     spec = archive.read("guest-book-party/docs/spec.md")
-    for label, name, data in (("a zip", "book.zip", broken.getvalue()), ("files", "spec.md", spec)):
-        file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
-        visitor.page.get_by_label(f"Choose {label}").set_input_files(file)
+    upload(visitor, "Choose a zip", {"book.zip": broken.getvalue()})
+    upload(visitor, "Choose files", {"spec.md": spec})
     visitor.press("Verify it")
     visitor.sees("#decision", "3 of 4 criteria proved, 1 failed")
+    assert "Engineer" not in visitor.page.inner_text("#team")
     visitor.follow("See what fails")
     visitor.sees("#tests", "Welcome, nobody!")
 
 
-def try_an_example(visitor):
+def research_a_question(visitor):
     visitor.follow("New")
+    with visitor.page.expect_navigation():
+        visitor.page.get_by_role("link", name="Research", exact=True).click()
+    visitor.fill("Your question", QUESTION)
+    upload(visitor, "Choose files", {name: text.encode() for name, text in SOURCES.items()})
+    visitor.press("Research it")
+    visitor.sees("#criteria", "unanswerable")
+    visitor.follow("Read the answer")
+    visitor.sees("body", "Injuries on Mill Road fell by 18%.")
+    visitor.follow("Back to the overview")
+
+
+def try_an_example_with_no_key(visitor):
+    visitor.sees("#obstacles", "No model is set")
     with visitor.page.expect_navigation():
         visitor.page.locator(".tile", has_text="to-do").get_by_text("Try it").click()
     visitor.press('todo add "Buy milk"')
@@ -261,7 +308,8 @@ def come_back_with_no_model_and_no_engine(visitor):
     visitor.press("Build it")
     visitor.sees(".start .error", "engine")
     assert visitor.page.get_by_label("Your idea").input_value() == IDEA
-    expect(visitor.page.locator(".run-row .badge")).to_have_text(["Failed", "Failed", "Passed"])
+    verdicts = ["Failed", "Passed", "Failed", "Passed"]
+    expect(visitor.page.locator(".run-row .badge")).to_have_text(verdicts)
     visitor.follow("Change · guest-book-party")
     visitor.sees("#decision", "4 of 4 criteria proved")
     visitor.follow("Try it")

@@ -170,6 +170,7 @@ class GuestBookTeam(ToolTeam):
             "architect/design/0/look": {"read": ["guestbook.py"]},
             "architect/redesign": {"modules": [{"path": "guestbook.py", "requirements": ["R3"]}]},
             "inspector/faults": faults,
+            "reviewer/": {"objections": []},
         }
         super().__init__(replies=replies)
 
