@@ -22,7 +22,7 @@ from tests.evals.kit import write_files
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a download, a model that can write any project, an engine of their own, or minutes.
-ONLY_PARSED = ("eval ", "tune ", "research ", "image build", "clean", "--idea", " even")
+ONLY_PARSED = ("eval ", "tune ", "research ", "serve", "image build", "clean", "--idea", " even")
 
 
 def blocks(page, language):
