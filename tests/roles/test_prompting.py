@@ -63,3 +63,10 @@ def test_a_spec_cannot_open_a_turn_or_run_as_a_template():
 def test_a_fence_outlasts_those_inside_it():
     readme = "Run:\n```sh\nx\n```\n"
     assert [block.text for block in code_blocks(fenced(readme, "md"))] == [readme]
+
+
+def test_a_requirement_that_is_its_own_criterion_shows_that_id():
+    values = {"requirements": [Requirement(id="R7", quotes=(), text="Only lxml.")], "edits": ""}
+    values |= dict.fromkeys(["instructions", "shaken", "has_examples", "assumptions"], "")
+    values |= dict.fromkeys(["apis", "spec_has", "may_ask"], "")
+    assert "- R7.1 " in render("revise", numbered=True, **values)[-1].text
