@@ -76,8 +76,8 @@ class _AnalystsKit(ReadingKit):
         runs = await self._laboratory.recalculate(calculation)
         faults = [why_unsound(output, runs) for output in outputs]
         lines = [
-            f"{name}.{number} cannot be used: {why}." if why else f"{name}.{number} is kept."
-            for number, why in enumerate(faults, 1)
+            f"{name}.{number} {f'cannot be used: {why}' if why else 'is kept'}. {output.label[:80]}"
+            for number, (output, why) in enumerate(zip(outputs, faults, strict=True), 1)
         ]
         text = "\n".join([*lines, printed])
         return Calculated(text=text, failed=any(faults), calculation=calculation)

@@ -74,10 +74,9 @@ class ReadingKit:
         assert isinstance(call, ReadCall)
         source, _, first = self.passage(call.passage).id.rpartition(".")
         after = (self.dossier.passage(f"{source}.{int(first) + n}") for n in range(self.at_once))
-        found = [passage for passage in after if passage]
-        return Exchange(
-            text=shown(found) + "\n\nThe source ends here." * (len(found) < self.at_once)
-        )
+        later = self.dossier.passage(f"{source}.{int(first) + self.at_once}")
+        ending = f"The source goes on at {later.id}." if later else "The source ends here."
+        return Exchange(text=f"{shown(filter(None, after))}\n\n{ending}")
 
     def passage(self, id: str) -> Excerpt:
         id = id.strip(" []")
