@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import uvicorn
@@ -28,6 +28,8 @@ from greensand.servers.web.uploads import MOST_BYTES
 
 def serve(folder: Path, port: int, announce: Callable[[str], object]) -> None:
     """Serve until a signal comes. Port 0 is any that is free."""
+    with suppress(OSError):  # Root says what is wrong with it.
+        folder.mkdir()
     root = Root(folder)
     try:
         listener = socket.create_server(("127.0.0.1", port))

@@ -60,7 +60,7 @@ def test_the_shell_completes_commands(greensand, monkeypatch, capsys):
 
 def test_every_command_takes_json_unless_its_output_is_another_programs():
     without = [p for p, c in commands().items() if ["--json"] not in [o.opts for o in c.params]]
-    assert without == [("run",)]
+    assert without == [("run",), ("mcp",), ("serve",)]
 
 
 def test_the_examples_in_the_help_and_the_manual_are_valid_command_lines():

@@ -167,7 +167,9 @@ async def test_examples_open_and_stay_as_they_are(site, client, monkeypatch, tmp
 
 def test_a_busy_port_and_a_wrong_root_are_explained(tmp_path, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert run(["serve", "--port", str(taken.getsockname()[1])]) == 2
+        port = str(taken.getsockname()[1])
+        assert run(["serve", "--port", port, "--root", str(tmp_path / "new")]) == 2
+    assert (tmp_path / "new").is_dir()
     assert "Give --port another" in capsys.readouterr().err
-    assert run(["serve", "--root", str(tmp_path / "none")]) == 2
+    assert run(["serve", "--root", str(tmp_path / "no/parent")]) == 2
     assert "is not a folder" in capsys.readouterr().err
