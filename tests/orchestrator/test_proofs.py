@@ -5,6 +5,7 @@ import pytest
 from greensand.orchestrator import replay
 from greensand.orchestrator.reports.ci_formats import step_summary
 from greensand.orchestrator.stages.judging.checks import Checker
+from tests.support import changes
 from tests.support.team import (
     BUGGY,
     DESIGN,
@@ -164,6 +165,18 @@ async def test_a_withdrawn_test_is_owed(tmp_path, sandbox):
     result = await build(Team(SHRUG | replies), tmp_path, sandbox, max_retries=1)
     assert (result.status, states(result)["R2.1"]) == ("failed", "unproved")
     assert [(r.units, r.quote.split()[-2]) for r in result.rulings] == [((4,), "raises")]
+
+
+async def test_only_the_criteria_of_a_withdrawn_test_are_asked_for_again(tmp_path, sandbox):
+    wrong = "\ndef test_r2c2_wrong():\n    assert discount(200, 10) == 190\n"
+    replies = {
+        "qa/r1_to_r2$": qa_reply(changes.TESTS + wrong),
+        "engineer/fix": "DISPUTE test_r2c2_wrong: a tenth of 200 is 20",
+        "product_manager/ruling": ruling("withdrawn", quote="takes that many percent off"),
+    }
+    team = Team(changes.BUILD | replies)
+    await team.build(tmp_path, sandbox, safeguards={"held_back": False}, max_rounds=1)
+    assert team.prompts("qa/r1_to_r2_round1")[0].endswith("than before, for R2.2.")
 
 
 async def test_the_exam_and_later_values_are_kept_from_the_engineers(tmp_path, sandbox):

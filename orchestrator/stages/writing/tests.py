@@ -16,7 +16,7 @@ from greensand.roles.admission import Rules, nothing
 from greensand.roles.context import together
 from greensand.roles.documents.plan import Requirement
 from greensand.roles.documents.proofs import Gap
-from greensand.roles.documents.tests import Purpose, Rejection, TestsAdmitted, cited
+from greensand.roles.documents.tests import Purpose, Rejection, TestsAdmitted, cited, cited_criteria
 from greensand.roles.documents.verdicts import Checked
 from greensand.roles.state import digest
 from greensand.roles.tactics.base import Tactics
@@ -40,7 +40,9 @@ class TestWriting:
         ):
             self._pool.publish(qa.PARTICIPANT, "qa/stated", stated)
         ids = [r.id for r in self._state.plan.requirements.testable]
-        await self._order("", "first", ids, criteria=criteria)
+        if criteria is not None:
+            ids = [id for id in criteria if id.partition(".")[0] in ids]
+        await self._order("", "first", ids)
         first = [a for a in self._state.tests.admissions if a.purpose == "first"]
         broken = [
             r for a in first for each in a.rejections if each.broken for r in each.requirements
@@ -53,16 +55,16 @@ class TestWriting:
         replacements = {
             c.id for a in state.tests.admissions if a.purpose == "replacement" for c in a.cases
         }
-        ids = [
-            r
-            for test in withdrawn
-            if test not in replacements
-            for r in state.tests.withdrawn[test].requirements
-        ]
+        ids: set[str] = set()
+        for test in set(withdrawn) - replacements:
+            named = cited_criteria(self._project.language.test_files.name_of(test))
+            for id in state.tests.withdrawn[test].requirements:
+                ids |= {criterion for criterion in named if criterion.startswith(f"{id}.")} or {id}
         if withdrawn:
             await self._fill(f"round{round_number}", "replacement", ids)
 
     async def _fill(self, label: str, purpose: Purpose, ids: Collection[str]) -> None:
+        """Tests for these requirements or criteria, and for each requirement that has none."""
         for attempt, extra in ((label, ids), (f"{label}_again", ())):
             proven = {
                 r
@@ -169,9 +171,8 @@ class TestWriting:
         purpose: Purpose,
         ids: Collection[str],
         gaps: Mapping[str, Sequence[str]] | None = None,
-        criteria: Collection[str] | None = None,
     ) -> None:
-        """Ask for tests of these requirements, in fixed batches that a resumed run finds."""
+        """Ask for tests of these requirements or criteria, in batches that a resumed run finds."""
         testable = self._state.plan.requirements.testable
         batches = max(1, round(len(testable) / self._qa.habits.batch))
         size = math.ceil(len(testable) / batches)
@@ -181,8 +182,7 @@ class TestWriting:
         for batch in groups:
             span = dict.fromkeys([batch[0].id, batch[-1].id])
             batch = (*batch, *rest) if batch is groups[-1] else batch
-            wanted = [requirement for requirement in batch if requirement.id in ids]
-            wanted = wanted if criteria is None else _narrowed(wanted, criteria)
+            wanted = _narrowed(batch, ids)
             name = "_".join(filter(None, ["_to_".join(span), label])).lower()
             if wanted and not self._pool.has(f"qa/{name}", TestsAdmitted):
                 places = dict.fromkeys(gap for r in wanted for gap in (gaps or {}).get(r.id, ()))
@@ -228,9 +228,9 @@ class TestWriting:
         )
 
 
-def _narrowed(requirements: Sequence[Requirement], criteria: Collection[str]) -> list[Requirement]:
+def _narrowed(requirements: Sequence[Requirement], ids: Collection[str]) -> list[Requirement]:
     return [
-        r.with_criteria(texts)
+        r if r.id in ids else r.with_criteria(texts)
         for r in requirements
-        if (texts := {c.id: c.text for c in r.numbered if c.id in criteria})
+        if (texts := {c.id: c.text for c in r.numbered if r.id in ids or c.id in ids})
     ]
