@@ -14,6 +14,7 @@ from .suites import FinishedRun
 from .wire import Json
 
 _TRIES = 24  # faults for one aim
+_SWEEPS = 2  # for one aim, in a browser: there each failing test waits out a time limit
 _SLICE = 180  # seconds of searching, which is what a stop can lose
 _A_STATEMENT = 3
 _FEW = 4  # So many aims are never "most": a small project's may all rest on one line.
@@ -38,6 +39,7 @@ def prove(
     report["plantings"], warn = [], report["warnings"].append
     with contextlib.closing(planter.trials(maxfail=0)) as trials:
         search = _Search(project, planter, baseline, trials, options["aims"])
+        sweeps = _SWEEPS if "browser" in options["services"] else _TRIES
         if not trials.are_sound(search.trial(search.passed)):
             warn("No fault was planted: the tests do not pass a second time, without any.")
             return
@@ -45,7 +47,7 @@ def prove(
         aims = [aim for aim in options["aims"] if aim["free"] or aim["fault"]]
         aims.sort(key=lambda aim: len(aim["free"]))
         for done, aim in enumerate(aims, 1):
-            if attempt := search.attempt(aim):
+            if attempt := search.attempt(aim, sweeps):
                 report["plantings"].append(attempt | {"aim": aim["id"]})
             if time.monotonic() > deadline:
                 report["untried"] = [later["id"] for later in aims[done:]]
@@ -92,8 +94,11 @@ class _Search:
         seconds = sum(self._results[test].get("seconds", 0) for test in tests)
         return Trial(tests, 1 + 2 * self._start_up + 4 * seconds, *(change[:2] if change else ()))
 
-    def attempt(self, aim: Json) -> Json | None:
-        """A fault that was caught, or else the first that tells something."""
+    def attempt(self, aim: Json, sweeps: int) -> Json | None:
+        """A fault that was caught, or else the first that tells something.
+
+        It gives up once it has found `sweeps` more faults that fail most aims.
+        """
         free = [test for test in aim["free"] if test not in self._used]
         first = None
         # One was written because the mechanical ones failed on an earlier version.
@@ -102,7 +107,10 @@ class _Search:
             if first["outcome"] == "caught":
                 return first
         changes = sorted(self._mechanical(free), key=lambda it: it[0].shown != aim["hint"])
+        enough = sum(self._sweeping.values()) + sweeps
         for change, reach in changes:
+            if sum(self._sweeping.values()) == enough:
+                break
             tried = self._try(change, free, reach)
             if tried["outcome"] == "caught":
                 self._used.add(tried["test"])

@@ -102,3 +102,20 @@ async def test_most_means_over_half_wherever_the_failures_stand(sandbox, failing
         sandbox, {f"n{n}": c for n, c in enumerate(checks)}, fault=fault, free=[]
     )
     assert found["n9"] == outcome
+
+
+async def test_with_a_browser_the_search_ends_after_two_faults_that_fail_most(sandbox):
+    source = "def f(n):\n    own = {3: 50}.get(n, 0)\n    a = 1 + 1\n    return sum([a, own])\n"
+    tests = "from lib import f\n" + "".join(
+        f"def test_{n}(): assert f({n}) == {52 if n == 3 else 2}\n" for n in range(3, 30, 3)
+    )
+    aims = [{"id": str(n), "tests": [f"test_it.py::test_{n}"]} for n in range(3, 30, 3)]
+    aims[0]["free"] = aims[0]["tests"]
+
+    async def planted(*services):
+        options = CheckOptions(aims=aims, lint=False, services=services)
+        report = await sandbox.check({"lib.py": source, "test_it.py": tests}, options)
+        return [(it.outcome, it.line) for it in report.plantings]
+
+    assert await planted() == [("caught", 2)]
+    assert await planted("postgres", "redis", "browser") == []
