@@ -28,15 +28,10 @@ def serve(
       greensand serve --root projects
     """
     from greensand.cli.review import is_attended
-    from greensand.orchestrator.runtime.errors import InvalidInput
+    from greensand.orchestrator.runtime.extras import from_extra
 
-    try:
+    with from_extra("web", "The web page"):
         from greensand.servers.web import app
-    except ModuleNotFoundError as error:
-        raise InvalidInput(
-            f"The web page needs {error.name}, which comes with the extra `web`. In greensand's "
-            "folder, run: pip install '.[web]'"
-        ) from None
 
     def announce(address: str) -> None:
         say("greensand is at this address. Keep it to yourself: it holds the token.")

@@ -11,7 +11,7 @@ from greensand.evals.running.grading import find_faults
 from greensand.evals.running.jobs import SampleJob, run_job
 from greensand.evals.suites.tasks import EvalTask
 from greensand.orchestrator.inputs.settings import Settings
-from greensand.orchestrator.runtime.errors import InvalidInput
+from greensand.orchestrator.runtime.extras import from_extra
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.sandbox import Sandbox
 
@@ -47,11 +47,7 @@ async def open_workers(settings: Settings, scheduler: str | None) -> AsyncIterat
         async with Sandbox(settings.sandbox) as sandbox:
             yield _Here(sandbox)
         return
-    try:
+    with from_extra("distributed", "--scheduler"):
         from greensand.evals.running.cluster import connect
-    except ModuleNotFoundError as error:
-        raise InvalidInput(
-            f"--scheduler needs Dask ({error}). Install greensand[distributed]."
-        ) from None
     async with connect(scheduler, settings) as workers:
         yield workers

@@ -13,5 +13,6 @@ def from_extra(extra: str, purpose: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InvalidInput(
-            f"{purpose} needs another package ({error}). Install greensand[{extra}]."
+            f"{purpose} needs another package ({error}). Install greensand[{extra}]: "
+            f"in its folder, pip install '.[{extra}]'."
         ) from None
