@@ -104,7 +104,7 @@ function findFaults(tree) {
     if (/Function|Class/.test(node.type)) head = lines[lineOf(node.start) - 1].slice(0, 300);
     if (/^(For|While|DoWhile|Switch)/.test(node.type)) isInLoop = !node.type.startsWith("Switch");
     for (const [start, end, words, kinds] of tree.isExcluded(node) ? [] : edits(node, text, isInLoop)) {
-      if (words === text.slice(start, end)) continue;
+      if ([words, words.replace(/;$/, "")].includes(text.slice(start, end))) continue;
       const line = lineOf(start);
       const [first, last] = statement ?? [line, line];
       const about = `${head} ${lines[line - 1].slice(0, 300)}`.toWellFormed();
