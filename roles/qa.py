@@ -10,7 +10,7 @@ from greensand.roles.brief import brief, design_for, paths_of
 from greensand.roles.context import Context
 from greensand.roles.documents.fixing import Dispute, Ruling
 from greensand.roles.documents.plan import Design, Requirement, Requirements
-from greensand.roles.documents.proofs import FaultsPlanted
+from greensand.roles.documents.proofs import FaultsPlanted, ProofsSought
 from greensand.roles.documents.spec import Amendment, Memo, Spec
 from greensand.roles.documents.tests import (
     Purpose,
@@ -41,6 +41,7 @@ PARTICIPANT = Participant(
         TestsRenamed,
         Checked,
         Exchange,
+        ProofsSought,
         FaultsPlanted,
     ),
 )

@@ -46,6 +46,11 @@ def later_spec(project: Start, given: Spec | None, kind: SpecKind) -> tuple[Spec
     return spec, amendment if amendment.text else None
 
 
+def last_change(spec: Spec) -> str:
+    _, mark, words = as_record(spec.text).rpartition(_CHANGE)
+    return words.strip() if mark else ""
+
+
 def without_answers(spec: Spec) -> Spec:
     """A project's copy of its spec ends with them, and a run has them as amendments."""
     prose, found, _ = as_record(spec.text).partition(f"\n{ANSWERS}\n")

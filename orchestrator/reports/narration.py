@@ -9,7 +9,13 @@ from greensand.orchestrator.stages.result import Started
 from greensand.roles.documents.fixing import Dispute, RoundStarted, Ruling
 from greensand.roles.documents.lessons import Learned, Recalled
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
-from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, GapsRaised, Inspected
+from greensand.roles.documents.proofs import (
+    FaultsPlanted,
+    FaultsWritten,
+    GapsRaised,
+    Inspected,
+    ProofsSought,
+)
 from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.revision import Revision
 from greensand.roles.documents.source import SourceChanged
@@ -73,9 +79,11 @@ def words(entry: Entry, *, every_call: bool = False) -> str:
             return f"disputes {message.test}: {message.reason}"
         case Ruling():
             return f"{message.test} {message.decision}: {message.reason}"
+        case ProofsSought():
+            return f"plants faults to see that the tests notice; {message.criteria} to prove"
         case FaultsPlanted():
             caught = sum(planting.outcome == "caught" for planting in message.plantings)
-            return f"planted faults: tests caught one for {caught} more of the criteria"
+            return f"proved {caught or 'no'} more of the criteria"
         case FaultsWritten():
             return f"wrote {count(sum(map(bool, message.faults.values())), 'fault')}"
         case GapsRaised():

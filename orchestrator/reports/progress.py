@@ -10,7 +10,7 @@ from greensand.orchestrator.runtime.calls import CallSettled
 from greensand.orchestrator.runtime.journal import Entry
 from greensand.orchestrator.stages.result import Result, Started
 from greensand.roles.documents.plan import Design, Requirements, TaskGraph
-from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten
+from greensand.roles.documents.proofs import ProofsSought
 from greensand.roles.documents.questions import Answered
 from greensand.roles.documents.spec import Amendment, Memo, Spec
 from greensand.roles.documents.tests import TestsAdmitted, cited, cited_criteria
@@ -25,7 +25,7 @@ M = TypeVar("M", bound=Message)
 _STAGES = ("Plan", "Design", "Build", "Test", "Prove")
 _RESEARCH_STAGES = ("Plan", "Read", "Compute", "Write", "Check")
 _REACHED_WITH = {Requirements: 1, Design: 1, TaskGraph: 2, TestsAdmitted: 2, Checked: 3}
-_REACHED_WITH |= {FaultsWritten: 4, FaultsPlanted: 4}
+_REACHED_WITH |= {ProofsSought: 4}
 _REACHED_WITH |= {QuestionSplit: 1, Calculated: 2, Drafted: 3, Weighed: 4, Audited: 4}
 
 
@@ -82,15 +82,22 @@ class RunProgress:
         """An index into `stages`."""
         return max((_REACHED_WITH.get(kind, 0) for kind in self._kinds), default=0)
 
+    @property
+    def is_proving(self) -> bool:
+        """The tests have passed, and the run goes on to see whether they can fail."""
+        is_sought = ProofsSought in self._kinds and not self._result
+        return is_sought and not self._every(Checked)[-1].verdict.failures
+
     @cached_property
     def criteria(self) -> dict[str, str]:
         """By id. Only a verdict calls one proved: until then it is at best `passing`."""
-        if self._result and self._result.tests and self._result.criteria:
-            return {criterion.id: criterion.state for criterion in self._result.criteria}
+        result = self._result
+        if result and result.tests and result.criteria and result.status in ("passed", "failed"):
+            return {criterion.id: criterion.state for criterion in result.criteria}
         states = {criterion.id: "waiting" for criterion in self.plan.requirements.criteria}
         tested = [case.id for admitted in self._every(TestsAdmitted) for case in admitted.cases]
         checks = [checked.report for checked in self._every(Checked)]
-        report = (self._result and self._result.report) or next(reversed(checks), None)
+        report = (result and result.report) or next(reversed(checks), None)
         results = report.tests if report else ()
         for state, tests in {
             "has tests": tested,

@@ -13,6 +13,12 @@ class FaultsWritten(Message):
     """By criterion. None where no fault can show it."""
 
 
+class ProofsSought(Message):
+    """Tells whoever watches why the run may now be silent for minutes."""
+
+    criteria: int
+
+
 class FaultsPlanted(Message):
     version: str
     searches: tuple[str, ...]

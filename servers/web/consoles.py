@@ -13,8 +13,11 @@ from pathlib import Path
 from greensand.orchestrator.inputs.settings import replay_settings
 from greensand.orchestrator.reports.progress import RunProgress
 from greensand.orchestrator.runtime.journal import Entry
+from greensand.orchestrator.stages.result import Started
 from greensand.orchestrator.workflows.base import EXPECTED
 from greensand.roles.context import options_for
+from greensand.roles.documents.source import SourceChanged
+from greensand.roles.documents.work import SourceEdited
 from greensand.sandbox import Sandbox
 from greensand.sandbox.attached import Console, Door
 
@@ -137,7 +140,7 @@ class Consoles:
         self._open: dict[Path, ProjectConsole] = {}
 
     def of(self, folder: Path, entries: Sequence[Entry]) -> ProjectConsole | None:
-        """Not one whose copy of the project is from before the run's last step."""
+        """Not one whose copy of the project is from before the run's last change to it."""
         console = self._open.get(folder)
         if not console or console.version != _version(entries):
             return None
@@ -169,4 +172,5 @@ class Consoles:
 
 
 def _version(entries: Sequence[Entry]) -> object:
-    return [entry.time for entry in entries[-1:]]
+    kinds = (Started, SourceChanged, SourceEdited)
+    return next((e.time for e in reversed(entries) if isinstance(e.message, kinds)), None)

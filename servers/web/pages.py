@@ -11,6 +11,7 @@ from pathlib import Path
 from starlette.responses import HTMLResponse, Response
 
 from greensand.orchestrator import Root, RunState
+from greensand.orchestrator.inputs.later_spec import last_change
 from greensand.orchestrator.inputs.patch import mode_of
 from greensand.orchestrator.reports import narration
 from greensand.orchestrator.reports import page as report_page
@@ -100,6 +101,7 @@ def _overview(site: Site, run: OpenRun, query: Query) -> Values:
         "attempt": _attempt(site, run),
         "project": project and project.is_dir() and site.url_of(project),
         "outlook": site.readiness.outlook,
+        "asked": last_change(run.progress.plan.spec) if project else "",
     }
 
 

@@ -241,4 +241,4 @@ async def test_a_search_that_runs_out_of_time_goes_on_where_it_was(tmp_path, san
     result = await build(Team(), tmp_path, sandbox)
     assert states(result) == {"R1.1": "proved", "R2.1": "proved"}
     assert sorted(tried) == ["R1.1", "R2.1"]
-    assert (tmp_path / ".greensand/journal.jsonl").read_text().count('"qa/plant/') == 2
+    assert (tmp_path / ".greensand/journal.jsonl").read_text().count('"FaultsPlanted"') == 2

@@ -103,7 +103,7 @@ def test_from_an_idea_to_a_changed_and_verified_app(tmp_path, engine):
             approve_watch_stop_and_resume(visitor, model, root / "guest-book-party")
             read_the_evidence(visitor)
             try_the_app(visitor, address)
-            archive = change_and_download(visitor)
+            archive = change_and_download(visitor, model)
             verify_an_upload(visitor, archive)
             research_a_question(visitor)
         visitor.sees("#offline:visible", "Start greensand serve again")
@@ -239,13 +239,14 @@ def the_preview_is_confined(page, address):
                     assert connection.recv(1000) == b""
 
 
-def change_and_download(visitor):
+def change_and_download(visitor, model):
     page = visitor.page
     visitor.follow("Overview")
     project = page.url
     visitor.fill("Ask for a change", CHANGE)
-    with page.expect_navigation():
+    with model.holding("product_manager/revision"):
         visitor.press("Make the change")
+        visitor.sees("#decision", f"{CHANGE}The latest change")
     visitor.sees("#decision", "R3.1 added: The page says how many have signed")
     page.wait_for_url(project)
     with page.expect_download() as download:

@@ -12,6 +12,7 @@ from greensand.cli.main import run
 from greensand.orchestrator import Root
 from greensand.orchestrator.runtime.journal import Journal
 from greensand.orchestrator.stages.result import Finished
+from greensand.roles.documents.proofs import ProofsSought
 from greensand.roles.documents.verdicts import Note
 from greensand.servers.web import site as sites
 from greensand.servers.web.app import application
@@ -173,3 +174,14 @@ def test_a_busy_port_and_a_wrong_root_are_explained(tmp_path, capsys):
     assert "Give --port another" in capsys.readouterr().err
     assert run(["serve", "--root", str(tmp_path / "no/parent")]) == 2
     assert "is not a folder" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("passed", [True, False])
+async def test_an_app_whose_tests_pass_can_be_tried_during_the_proofs(site, client, passed):
+    record_run(folder := site.root.folder / "slow", passed=passed, finished=False)
+    with Journal.open(folder / ".greensand/journal.jsonl") as journal:
+        journal.append("qa", "qa/plant/1", ProofsSought(criteria=2))
+        overview, trying = [await client.get(f"run/{tab}?at=slow") for tab in ("overview", "try")]
+    assert "2 to prove" in overview.text
+    assert ("The tests have passed" in overview.text) == passed
+    assert ("Nothing to try yet" in trying.text) != passed

@@ -12,7 +12,7 @@ from greensand.orchestrator.stages.team import Team
 from greensand.roles import inspector, qa
 from greensand.roles.context import together
 from greensand.roles.documents.plan import Criterion
-from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, Inspected
+from greensand.roles.documents.proofs import FaultsPlanted, FaultsWritten, Inspected, ProofsSought
 from greensand.roles.ports import NoUsableReply
 from greensand.roles.state import digest
 from greensand.sandbox.options import Aim
@@ -60,8 +60,10 @@ async def _plant_some(checker: Checker, report: CheckReport) -> bool:
                 hint=state.proofs.hints.get(id, ""),
             )
         aims.append(aim)
-    if not any(aim.free or aim.fault for aim in aims):
+    if not (sought := sum(bool(aim.free or aim.fault) for aim in aims)):
         return False
+    step = f"qa/plant/{state.proofs.steps[FaultsPlanted] + 1}"
+    checker.pool.publish(qa.PARTICIPANT, step, ProofsSought(criteria=sought))
     seconds = sum(test.seconds for test in report.tests)
     jobs = min(checker.settings.sandbox.jobs or os.cpu_count() or 1, _MOST_JOBS)
     found = await together(map(checker.plant, shares(aims, jobs if seconds > _SLOW else 1)))
@@ -73,7 +75,6 @@ async def _plant_some(checker: Checker, report: CheckReport) -> bool:
         searches=tuple(key for key, id in searches.items() if id not in untried),
         plantings=tuple(planting for it in found for planting in it.plantings),
     )
-    step = f"qa/plant/{state.proofs.steps[FaultsPlanted] + 1}"
     checker.pool.publish(qa.PARTICIPANT, step, planted)
     return bool(untried)
 
