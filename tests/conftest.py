@@ -24,6 +24,8 @@ def pytest_configure(config):
     # Importing the guard armed it here. Child processes find it on their path.
     paths = [str(Path(guard.__file__).parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    # Dask's profiler can deadlock Python 3.11: python/cpython#106883.
+    os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
     for name in [name for name in os.environ if name.endswith("_API_KEY")]:
         del os.environ[name]
 
